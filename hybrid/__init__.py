@@ -1,0 +1,1 @@
+"""Forecast with extreme learning machines, trade with a max-reward learner."""

@@ -1,0 +1,1 @@
+"""Temporal-difference rules, the discretized state and the trader."""

@@ -1,0 +1,1 @@
+"""Features, extreme learning machines and their ensemble. Knows nothing of trading."""

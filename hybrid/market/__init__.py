@@ -1,0 +1,1 @@
+"""Bars from Yahoo and from files, checked, with dividends and splits."""

@@ -1,0 +1,1 @@
+"""Statistics, verdict and page, from a run's tables."""

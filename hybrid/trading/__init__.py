@@ -1,0 +1,1 @@
+"""Sizing, costs and the ledger. Knows nothing of learning."""
