@@ -1,1 +1,53 @@
 """Forecast with extreme learning machines, trade with a max-reward learner."""
+
+import importlib
+import logging
+from typing import TYPE_CHECKING, Any
+
+from hybrid.version import __version__
+
+if TYPE_CHECKING:
+    from hybrid.backtesting import backtest
+    from hybrid.config import Settings
+    from hybrid.demo import demo_prices, run_demo
+    from hybrid.errors import HybridError, InputError
+    from hybrid.result import Result
+    from hybrid.training import Model, load_model, predict, train
+
+# Each name loads on first use, so that a command pays only for the libraries that it needs.
+_HOMES = {
+    "backtesting": ("backtest",),
+    "config": ("Settings",),
+    "demo": ("demo_prices", "run_demo"),
+    "errors": ("HybridError", "InputError"),
+    "result": ("Result",),
+    "training": ("Model", "load_model", "predict", "train"),
+}
+
+__all__ = [
+    "HybridError",
+    "InputError",
+    "Model",
+    "Result",
+    "Settings",
+    "__version__",
+    "backtest",
+    "demo_prices",
+    "load_model",
+    "predict",
+    "run_demo",
+    "train",
+]
+
+logging.getLogger(__name__).addHandler(logging.NullHandler())
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _HOMES.items():
+        if name in names:
+            return getattr(importlib.import_module(f"hybrid.{module}"), name)
+    raise AttributeError(f"module 'hybrid' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

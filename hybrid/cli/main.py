@@ -1,0 +1,58 @@
+"""The `hybrid` command: the only place where an error becomes a message and an exit status."""
+
+import logging
+import sys
+from collections.abc import Sequence
+
+from hybrid.cli import model_commands
+from hybrid.cli.options import Parser, add_debug
+from hybrid.errors import HybridError, InputError
+from hybrid.version import __version__
+
+
+def build_parser() -> Parser:
+    parser = Parser(
+        prog="hybrid",
+        description="Forecast prices, learn to trade on the forecasts, and tell skill from luck.",
+        epilog="Start with `hybrid demo`. `hybrid COMMAND --help` shows options and examples.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--version", action="version", version=f"hybrid {__version__}")
+    add_debug(parser)
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (model_commands,):
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status."""
+    words = sys.argv[1:] if argv is None else argv
+    logger, warnings = logging.getLogger("hybrid"), logging.StreamHandler()
+    warnings.setFormatter(logging.Formatter("warning: %(message)s"))
+    logger.addHandler(warnings)
+    try:
+        arguments = build_parser().parse_args(words)
+        return int(arguments.handler(arguments) or 0)
+    except (Exception, KeyboardInterrupt) as error:
+        if "--debug" in words:
+            raise
+        print(f"error: {_explain(error)}", file=sys.stderr)
+        return 2 if isinstance(error, InputError) else 1
+    finally:
+        logger.removeHandler(warnings)
+
+
+def run() -> None:
+    sys.exit(main())
+
+
+def _explain(error: BaseException) -> str:
+    if isinstance(error, HybridError):
+        return str(error)
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted."
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error}."
+    first_line = str(error).partition("\n")[0]
+    return f"Unexpected {type(error).__name__}: {first_line}. --debug shows where."
