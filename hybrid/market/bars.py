@@ -26,6 +26,9 @@ class Bars:
     extra: dict[str, NDArray[np.float64]] = field(default_factory=dict)  # NaN where unknown
     currency: str | None = None  # only where the source states it
     warnings: tuple[str, ...] = ()  # sentences that name the symbol and the dates
+    source: str | None = None  # an absolute path or a Yahoo symbol; None for a DataFrame
+    calendar: str | None = None  # the exchange's name in exchange_calendars, where known
+    ends_in_doubt: bool = False  # the last bar looks like an unrecorded split or a unit error
 
     def __len__(self) -> int:
         return len(self.days)

@@ -1,23 +1,57 @@
-"""From whatever the user names as a source to checked bars."""
+"""From whatever the user names as sources to checked bars: the way into this layer."""
 
 import datetime
-from collections.abc import Iterator, Mapping, Sequence
+import logging
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-import polars as pl
 
 from hybrid.config import Settings
-from hybrid.errors import DataError
+from hybrid.errors import DataError, HybridError, SettingsError
 from hybrid.market.bars import Bars
+from hybrid.market.cache import cache_file, describe_age
+from hybrid.market.checks import checked_bars
+from hybrid.market.origins import Origin, Sources, files_in, origins_of
+from hybrid.market.quotes import Quotes
+from hybrid.market.reader.extract import read_quotes
+from hybrid.market.reader.files import read_file, symbol_of
+from hybrid.market.reader.frames import read_frame
+from hybrid.market.symbols import checked_symbol
+from hybrid.market.yahoo import Unreachable, combined, download
 
-if TYPE_CHECKING:
-    import pandas as pd
+__all__ = ["Loaded", "Sources", "load_bars", "load_each", "refuse_mixed_currencies", "remembered"]
 
-Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series"
-Sources: TypeAlias = "Source | Mapping[str, Source] | Sequence[Source | Mapping[str, Source]]"
+logger = logging.getLogger(__name__)
+
+_HUNDREDTHS = {"GBX": "GBP", "ZAC": "ZAR", "ILA": "ILS", "USX": "USD"}
+
+
+@dataclass(frozen=True, slots=True)
+class Loaded:
+    """What could be loaded, by symbol, and what could not."""
+
+    bars: dict[str, Bars] = field(default_factory=dict)  # may be empty, if no row is sound
+    quotes: dict[str, Quotes] = field(default_factory=dict)  # the same rows before any check
+    # By symbol, or by path for a file that failed before it could name its symbols. A symbol
+    # whose download failed is in `bars` as well if it is cached.
+    failures: dict[str, HybridError] = field(default_factory=dict)
+
+    def watchlist(self) -> list[Bars]:
+        """Return the symbols that have bars, in order."""
+        return [bars for _, bars in sorted(self.bars.items()) if len(bars)]
+
+    def raise_failure(self) -> None:
+        """Raise what went wrong, unless it is only that the cache stood in for the network."""
+        failures = {
+            name: error
+            for name, error in self.failures.items()
+            if not (isinstance(error, Unreachable) and name in self.bars)
+        }
+        if failures:
+            raise combined(failures)
 
 
 def load_bars(
@@ -28,57 +62,146 @@ def load_bars(
     data_dir: str | PathLike[str] = "data",
     offline: bool = False,
 ) -> list[Bars]:
-    """Return each symbol's bars up to `end`, sorted by symbol."""
-    found = [_bars(symbol, source, settings, end) for symbol, source in _named(sources)]
-    return sorted((bars for bars in found if len(bars)), key=lambda bars: bars.symbol)
+    """Return the bars up to `end` of every symbol that has any, sorted by symbol.
+
+    They are, bit for bit, the first bars of any later `end`. Warnings are logged.
+    """
+    loaded = load_each(sources, settings, end=end, data_dir=data_dir, offline=offline)
+    loaded.raise_failure()
+    _refuse_missing_inputs(loaded, settings)
+    refuse_mixed_currencies(loaded.watchlist())
+    for _, bars in sorted(loaded.bars.items()):
+        for warning in bars.warnings:
+            logger.warning("%s", warning)
+    return loaded.watchlist()
+
+
+def load_each(
+    sources: Sources,
+    settings: Settings,
+    *,
+    end: datetime.date | None = None,
+    data_dir: str | PathLike[str] = "data",
+    offline: bool = False,
+) -> Loaded:
+    """Load as `load_bars` does, but go on past a symbol or file that fails, and log nothing."""
+    origins = list(origins_of(sources))
+    if not origins:
+        raise DataError("No source is given. Name a price file, a folder or a Yahoo symbol.")
+    tickers = [origin.place for origin in origins if isinstance(origin.place, str)]
+    failed_downloads = {} if offline else download(tickers, Path(data_dir))
+    loaded = Loaded()
+    for origin in _each_once(origins, loaded):
+        name = origin.rename or origin.address or "DataFrame"
+        stale = isinstance(origin.place, str) and failed_downloads.get(origin.place)
+        if stale:
+            loaded.failures[name] = stale
+        try:
+            found = _read(origin, settings, Path(data_dir), stale=offline or bool(stale))
+        except DataError as error:
+            loaded.failures.setdefault(name, error)
+            continue
+        for quotes in found:
+            _refuse_twice(quotes, loaded)
+            if end is not None:
+                quotes = quotes.take(quotes.days <= np.datetime64(end, "D"))
+            loaded.quotes[quotes.symbol] = quotes
+            try:
+                loaded.bars[quotes.symbol] = checked_bars(quotes, settings)
+            except DataError as error:
+                loaded.failures[quotes.symbol] = error
+    return loaded
 
 
 def remembered(sources: Sources) -> list[str]:
-    """Return the sources as a model stores them."""
-    return [str(source.resolve()) for _, source in _named(sources) if isinstance(source, Path)]
+    """Return the sources as a model stores them: absolute paths and Yahoo symbols."""
+    addresses = (origin.address for origin in origins_of(sources))
+    return list(dict.fromkeys(address for address in addresses if address))
 
 
-def _named(sources: Sources) -> Iterator[tuple[str, Any]]:
-    if isinstance(sources, Mapping):
-        for symbol, source in sources.items():
-            yield symbol, next(_named(source))[1]
-    elif isinstance(sources, list | tuple):
-        for source in sources:
-            yield from _named(source)
-    elif isinstance(sources, str | PathLike):
-        path = Path(sources)
-        if not path.exists():
-            raise DataError(f"There is no file or folder {path}. Check the path.")
-        for file in sorted(path.glob("*.csv")) if path.is_dir() else [path]:
-            yield file.stem, file
+def refuse_mixed_currencies(watchlist: list[Bars]) -> None:
+    """Refuse symbols that cannot share an account. Pence and pounds are one currency."""
+    first_in: dict[str, str] = {}
+    for bars in watchlist:
+        if bars.currency:
+            code = bars.currency.upper()
+            first_in.setdefault(_HUNDREDTHS.get(code, code), bars.symbol)
+    if len(first_in) > 1:
+        listed = ", ".join(f"{symbol} in {currency}" for currency, symbol in first_in.items())
+        raise DataError(
+            f"The symbols are priced in different currencies ({listed}), and an account holds "
+            "only one. Run each currency's symbols separately."
+        )
+
+
+def _each_once(origins: list[Origin], loaded: Loaded) -> Iterator[Origin]:
+    """Yield folders as their files, and skip a source that was already named."""
+    seen = set()
+    for origin in origins:
+        try:
+            places = files_in(origin.place) if isinstance(origin.place, Path) else [origin.place]
+        except DataError as error:
+            loaded.failures[origin.rename or str(origin.address)] = error
+            continue
+        for single in (replace(origin, place=place) for place in places):
+            key = (single.address or id(single.place), single.rename)
+            if key not in seen:
+                seen.add(key)
+                yield single
+
+
+def _read(origin: Origin, settings: Settings, data_dir: Path, *, stale: bool) -> list[Quotes]:
+    place = origin.place
+    if isinstance(place, str):
+        label, found = place, _read_cache(place, settings, data_dir, stale=stale)
+    elif isinstance(place, Path):
+        label, found = str(place), read_quotes(read_file(place), settings, symbol_of(place))
     else:
-        yield "PRICES", sources
+        label = f"The DataFrame for {origin.rename}" if origin.rename else "The DataFrame"
+        found = read_quotes(read_frame(place, label), settings, None)
+    if origin.rename and len(found) > 1:
+        found = [quotes for quotes in found if quotes.symbol == origin.rename]
+        if not found:
+            raise DataError(
+                f"{label} holds several symbols, and none is {origin.rename}. "
+                "Give it without a name to use them all."
+            )
+    return [
+        replace(
+            quotes,
+            symbol=origin.rename or checked_symbol(quotes.symbol, label),
+            source=origin.address,
+        )
+        for quotes in found
+    ]
 
 
-def _bars(symbol: str, source: Any, settings: Settings, end: datetime.date | None) -> Bars:
-    text = source if isinstance(source, Path) else source.to_csv().encode()
-    table = pl.read_csv(text, infer_schema=False)
-    dates = table["Date" if "Date" in table.columns else table.columns[0]].str.head(10)
-    days = dates.str.to_date("%m/%d/%Y" if "/" in dates[0] else "%Y-%m-%d").to_numpy()
+def _read_cache(symbol: str, settings: Settings, data_dir: Path, *, stale: bool) -> list[Quotes]:
+    path = cache_file(symbol, data_dir)
+    if not path.is_file():
+        raise DataError(
+            f"{symbol} is neither a file nor in the cache at {data_dir}. "
+            f"Run `hybrid fetch {symbol}` when online."
+        )
+    # The user's reading settings are for their own files.
+    quotes = read_quotes(read_file(path), replace(settings, decimal="point"), symbol)[0]
+    note = f"not downloaded now; using {describe_age(path)}, whose last bar is {quotes.days.max()}."
+    return [replace(quotes, symbol=symbol, notes=(note,) if stale else ())]
 
-    def column(name: str) -> Any:
-        if name not in table.columns:
-            return np.full(len(table), np.nan)
-        return table[name].cast(pl.Float64, strict=False).to_numpy()
 
-    keep = (column("Close") > 0) & (days <= np.datetime64(end or datetime.date.max))
-    close, opens = column("Close")[keep], column("Open")[keep]
-    factor = column("Adj Close")[keep] / close
-    change = np.append(0, factor[1:] / factor[:-1] - 1)[: len(close)]
-    return Bars(
-        symbol,
-        days[keep],
-        np.where(opens > 0, opens, close),
-        column("High")[keep],
-        column("Low")[keep],
-        close,
-        column("Volume")[keep],
-        np.where(change > 2e-5, change * close, 0),
-        np.ones(len(close)),
-        {name: column(name)[keep] for name in settings.extra_inputs},
-    )
+def _refuse_twice(quotes: Quotes, loaded: Loaded) -> None:
+    if (earlier := loaded.quotes.get(quotes.symbol)) is not None:
+        first, second = (source or "a DataFrame" for source in (earlier.source, quotes.source))
+        raise DataError(
+            f"{quotes.symbol} comes twice, from {first} and from {second}. "
+            "Leave one out, or give each its own name."
+        )
+
+
+def _refuse_missing_inputs(loaded: Loaded, settings: Settings) -> None:
+    for name in settings.extra_inputs:
+        if not any(name in quotes.extra for quotes in loaded.quotes.values()):
+            raise SettingsError(
+                f"--extra-inputs names {name!r}, but no source has values in such a column. "
+                "Check its spelling against the files' headers."
+            )

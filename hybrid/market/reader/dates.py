@@ -1,0 +1,172 @@
+"""Dates in any common spelling, as the exchange's own day."""
+
+import datetime
+import re
+
+import numpy as np
+import polars as pl
+
+from hybrid.errors import DataError
+from hybrid.market.quotes import Days, Floats, Mask
+
+_EARLIEST, _LATEST = np.datetime64("1700-01-01"), np.datetime64("2200-01-01")
+_SPREADSHEET_EPOCH = np.datetime64("1899-12-30")
+_NO_DAY = np.datetime64("NaT", "D")
+_SECONDS_A_DAY = 86_400
+
+# How each month's name starts in English, German, French, Spanish, Portuguese, Italian and Dutch.
+_MONTHS = {
+    "jan": "jan|jän|ene|gen",
+    "feb": "feb|fév|fev",
+    "mar": "mar|mär|mrz|mrt|maa",
+    "apr": "apr|avr|abr",
+    "may": "may|mai|mag|mei",
+    "jun": "jun|juin|giu",
+    "jul": "jul|juil|lug",
+    "aug": "aug|aoû|aou|ago",
+    "sep": "sep|set",
+    "oct": "oct|okt|out|ott",
+    "nov": "nov",
+    "dec": "dec|dez|déc|dic",
+}
+
+# Shapes of a date once its parts are joined by dashes, each with the orders it can be in.
+_SHAPES = {
+    r"^\d{4}-\d\d?-\d\d?$": {"ymd": "%Y-%m-%d"},
+    r"^\d\d?-\d\d?-\d{4}$": {"dmy": "%d-%m-%Y", "mdy": "%m-%d-%Y"},
+    r"^\d\d?-\d\d?-\d\d?$": {"dmy": "%d-%m-%y", "mdy": "%m-%d-%y", "ymd": "%y-%m-%d"},
+    r"^\d\d?-[a-z]{3}-\d{4}$": {"dmy": "%d-%b-%Y"},
+    r"^\d\d?-[a-z]{3}-\d\d$": {"dmy": "%d-%b-%y", "ymd": "%y-%b-%d"},
+    r"^[a-z]{3}-\d\d?-\d{4}$": {"mdy": "%b-%d-%Y"},
+    r"^[a-z]{3}-\d\d?-\d\d$": {"mdy": "%b-%d-%y"},
+    r"^\d{4}-[a-z]{3}-\d\d?$": {"ymd": "%Y-%b-%d"},
+}
+
+_TIME_OF_DAY = r"[t\s,]+\d\d?:\d\d.*$|\s\d{6}$"
+_FILLERS = r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(\d)(?:st|nd|rd|th)\b|\bde\b|[年月日년월일]"
+_IN_UTC = re.compile(r"\d(Z|\+00:?00| ?UTC)$")
+_DATE_LIKE = re.compile(
+    r"\d{1,4}([-/.])\s?\d\d?\1\s?\d{1,4}(?![\d.,])|\d{4}[年년]"
+    r"|(\w+,? )?(\d{1,4}\W{0,2}[^\W\d]{3,9}|[^\W\d]{3,9}\W{1,2}\d\d?)\W{0,2}\d{2,4}\b"
+    r"|((19|20)\d\d[01]\d[0-3]\d|\d{10}|\d{13})(\s|$)"
+)
+
+
+def looks_like_date(cell: str) -> bool:
+    """Tell a dated row from a title, without deciding which day it is."""
+    return _DATE_LIKE.match(cell) is not None
+
+
+def read_dates(cells: pl.Series, order: str, origin: str) -> Days:
+    """Return each cell's day, or NaT. `order` settles a date like 01/02/2024, unless "auto"."""
+    if cells.dtype.is_numeric():
+        days = _from_numbers(cells.cast(pl.Float64).to_numpy())
+    elif isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone == "UTC":
+        days = _from_utc(cells.dt.epoch("s").cast(pl.Float64).to_numpy())
+    elif isinstance(cells.dtype, pl.Datetime | pl.Date):
+        days = cells.dt.date().to_numpy()
+    else:
+        days = _from_text(cells.cast(pl.String), order, origin)
+    return np.where(_plausible(days), days, _NO_DAY)
+
+
+def _plausible(days: Days) -> Mask:
+    return (days >= _EARLIEST) & (days < _LATEST)
+
+
+def _from_text(cells: pl.Series, order: str, origin: str) -> Days:
+    first = cells[0] or ""
+    if _IN_UTC.search(first) and cells.str.contains(_IN_UTC.pattern).all():
+        clock = cells.str.head(16).str.replace("T", " ")
+        moments = clock.str.to_datetime("%Y-%m-%d %H:%M", time_zone="UTC", strict=False)
+        if not moments.is_null().all():
+            return read_dates(moments, order, origin)
+    # The date as written is the exchange's, whatever time and offset follow it.
+    dates = cells.str.head(10) if len(first) > 10 else cells
+    days = dates.str.to_date("%Y-%m-%d", strict=False, cache=False).to_numpy()
+    unread = ~_plausible(days)
+    if unread.any():
+        days = days.copy()
+        days[unread] = _from_other_spellings(cells.filter(unread), order, origin)
+    return days
+
+
+def _from_other_spellings(cells: pl.Series, order: str, origin: str) -> Days:
+    text = cells.str.normalize("NFKC").str.to_lowercase().str.strip_chars(" \t'")
+    text = text.str.replace(_TIME_OF_DAY, "")
+    days = _from_numbers(text.cast(pl.Float64, strict=False).to_numpy())
+    if text.str.contains(r"\pL").any():
+        text = text.str.replace_all(_FILLERS, "${2} ")
+        for month, starts in _MONTHS.items():
+            text = text.str.replace(rf"(^|\PL)(?:{starts})\pL*", f"${{1}} {month} ")
+    text = text.str.replace_all(r"\W+", "-").str.strip_chars("-")
+    for shape, formats in _SHAPES.items():
+        fits = text.str.contains(shape).fill_null(False).to_numpy()
+        if fits.any():
+            readings = {name: _parse(text.filter(fits), form) for name, form in formats.items()}
+            example = cells[int(fits.argmax())]
+            days[fits] = readings[
+                order if order in readings else _settle(readings, example, origin)
+            ]
+    return days
+
+
+def _parse(text: pl.Series, form: str) -> Days:
+    dates = text.str.to_date(form, strict=False)
+    if "%y" in form:
+        in_future = dates.dt.year() > datetime.date.today().year + 1
+        dates = dates.dt.offset_by("-100y").zip_with(in_future.fill_null(False), dates)
+    return dates.to_numpy()
+
+
+def _settle(readings: dict[str, Days], example: str, origin: str) -> str:
+    """Return the one order in which these dates make sense."""
+    dated = {name: days[~np.isnat(days)] for name, days in readings.items()}
+    most = max(len(days) for days in dated.values())
+    fitting = [name for name, days in dated.items() if len(days) == most]
+    if not most:
+        return fitting[0]
+    # Any two-digit day could be a year, but read as one it scatters the rows over decades.
+    best = min(fitting, key=lambda name: np.ptp(dated[name]))
+    rival = {"dmy": "mdy", "mdy": "dmy"}.get(best)
+    if rival in fitting and not np.array_equal(dated["dmy"], dated["mdy"]):
+        raise DataError(
+            f"{origin} has ambiguous dates: in {example!r} and the rest, either the day or the "
+            "month could come first. Say which with --date-order dmy or --date-order mdy."
+        )
+    return best
+
+
+def _from_numbers(numbers: Floats) -> Days:
+    """Read 20240131, spreadsheet serial numbers, or Unix times from seconds to nanoseconds."""
+    known = np.isfinite(numbers)
+    size = float(np.median(np.abs(numbers[known]))) if known.any() else 0.0
+    if size < 1_000:
+        return np.full(len(numbers), _NO_DAY)
+    if size < 100_000:
+        return _after(_SPREADSHEET_EPOCH, numbers)
+    if size < 10_000_000:
+        return np.full(len(numbers), _NO_DAY)
+    if 17_000_000 < size < 22_000_000:
+        digits = pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
+        return _parse(digits, "%Y%m%d").copy()
+    while size > 1e10:
+        size, numbers = size / 1000, numbers / 1000
+    return _from_utc(numbers)
+
+
+def _from_utc(seconds: Floats) -> Days:
+    """Return the trading day of each moment, which east of London begins the evening before."""
+    days = _after(np.datetime64("1970-01-01"), seconds / _SECONDS_A_DAY)
+    with np.errstate(invalid="ignore"):
+        after_noon = ~np.isnat(days) & (seconds % _SECONDS_A_DAY >= _SECONDS_A_DAY / 2)
+    late = days[after_noon]
+    if np.is_busday(late, "Sun").any() and not np.is_busday(late, "Fri").any():
+        days[after_noon] += 1
+    return days
+
+
+def _after(epoch: np.datetime64, n_days: Floats) -> Days:
+    in_range = np.where(np.abs(n_days) < 1e6, np.floor(n_days), np.nan)
+    days: Days = epoch + in_range.astype("timedelta64[D]")
+    return days

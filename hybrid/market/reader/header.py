@@ -1,0 +1,87 @@
+"""Finding the column names among a file's first rows, below any titles."""
+
+import re
+from collections.abc import Sequence
+from typing import TypeAlias
+
+from hybrid.market.quotes import NUMBER_FIELDS
+from hybrid.market.reader.dates import looks_like_date
+from hybrid.market.reader.names import field_of, names_a_close, split_symbol
+from hybrid.market.reader.table import Header
+
+Row: TypeAlias = Sequence[str]
+
+MAX_HEADER_ROWS = 100
+
+_NUMBER = re.compile(r"\W{0,3}\d[\d.,' ]*")
+_UNIT = re.compile(r"[(\[].*|\W+|USD|EUR|GBP|GBp|JPY|CHF|CAD|AUD|CNY|INR|[a-z ]+")
+
+
+def find_header(rows: Sequence[Row]) -> Header | None:
+    """Return the header of the price table that begins in these rows, if one does."""
+    for at, row in enumerate(rows):
+        if _names_prices(row):
+            return _named_header(rows, at)
+    first = _first_data_row(rows)
+    if first is None:
+        return None
+    for at in reversed(range(first)):
+        # A title fills only the first cell, and so does pandas' row for the index's name.
+        if any(rows[at][1:]):
+            return Header(list(rows[at]), n_rows=first)
+    return Header([], n_rows=first)
+
+
+def _names_prices(row: Row) -> bool:
+    names = [split_symbol(cell)[0] for cell in row]
+    fields = {field_of(name) for name in names} - {None}
+    return names_a_close(names) and ("date" in fields or len(fields) >= 3)
+
+
+def _named_header(rows: Sequence[Row], at: int) -> Header:
+    """Return the header named in row `at`, with the symbols from the row below or above it."""
+    for beside in (at + 1, at - 1):
+        if not 0 <= beside < len(rows) or len(rows[beside]) != len(rows[at]):
+            continue
+        names, symbols = list(rows[at]), list(rows[beside])
+        labelled = field_of(symbols[0]) == "symbol"
+        if labelled:
+            names, symbols = ["Date", *_unmerged(names[1:])], ["", *_unmerged(symbols[1:])]
+        if labelled or _are_symbols(symbols, names):
+            return Header(names, symbols, max(at, beside) + 1)
+    return Header(list(rows[at]), n_rows=at + 1)
+
+
+def _unmerged(cells: Row) -> list[str]:
+    """Fill the blanks that a spreadsheet's merged cells leave to their right."""
+    filled: list[str] = []
+    for cell in cells:
+        filled.append(cell or (filled[-1] if filled else ""))
+    return filled
+
+
+def _are_symbols(cells: Row, names: Row) -> bool:
+    """Tell a row of symbols from a row of data, units or group names."""
+    pairs = list(zip(cells, names, strict=True))
+    labels = [cell for cell, name in pairs if field_of(name) in NUMBER_FIELDS]
+    with_close = {cell for cell, name in pairs if names_a_close([name])}
+    return (
+        set(labels) == with_close
+        and (len(labels) > len(with_close) or len(with_close) > 1)
+        and not any(looks_like_date(cell) for cell in cells)
+        and all(label and not _UNIT.fullmatch(label) for label in labels)
+    )
+
+
+def _first_data_row(rows: Sequence[Row]) -> int | None:
+    """Return the first row of the run of dated rows that holds the first dated number."""
+    filled = [at for at, row in enumerate(rows) if any(row)]
+    dated = [{n for n, cell in enumerate(rows[at][:3]) if looks_like_date(cell)} for at in filled]
+    for n, at in enumerate(filled):
+        continues = n + 1 == len(filled) or dated[n] & dated[n + 1]
+        numbers = {place for place, cell in enumerate(rows[at]) if _NUMBER.match(cell)}
+        if dated[n] and continues and numbers - {min(dated[n])}:
+            while n and dated[n] & dated[n - 1]:
+                n -= 1
+            return filled[n]
+    return None
