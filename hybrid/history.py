@@ -1,6 +1,7 @@
 """A watchlist's past, loaded and checked to be long enough to learn from."""
 
 import hashlib
+import logging
 from dataclasses import dataclass
 from datetime import date
 from os import PathLike
@@ -12,6 +13,9 @@ from hybrid.errors import DataError, SettingsError
 from hybrid.market.bars import Bars
 from hybrid.market.panel import Panel, make_panel, to_date, to_day
 from hybrid.market.sources import Sources, load_bars, remembered
+from hybrid.report.leaks import input_leaks
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,10 +82,14 @@ def load_history(
     if not histories:
         raise DataError(f"The prices have no bars up to {end}. Choose a later --end.")
     _require_traded(histories, settings)
+    panel = make_panel(histories, settings.extra_inputs)
+    leaks = input_leaks(panel, settings.extra_inputs)
+    for leak in leaks:
+        logger.warning("%s", leak)
     return History(
-        make_panel(histories, settings.extra_inputs),
+        panel,
         tuple(sorted(remembered(sources))),
-        tuple(warning for bars in histories for warning in bars.warnings),
+        (*leaks, *(warning for bars in histories for warning in bars.warnings)),
         {
             bars.symbol: int(bars.days[settings.min_bars - 1].astype(int))
             for bars in histories

@@ -14,12 +14,15 @@ from hybrid.config import Settings
 from hybrid.errors import InputError
 from hybrid.frames import to_pandas
 from hybrid.journal import DECISION_COLUMNS
+from hybrid.report.charts import equity_chart
 from hybrid.report.output import write_files
+from hybrid.report.performance import equity_lines
 from hybrid.report.run import Run
 from hybrid.report.summary import summarize, summary_text
 
 if TYPE_CHECKING:
     import pandas as pd
+    from plotly.graph_objects import Figure
 
 
 class Result:
@@ -37,7 +40,8 @@ class Result:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        return self._run.warnings
+        """What looks wrong with the data, and any sign that it leaks the future."""
+        return tuple(self.summary["warnings"])
 
     @cached_property
     def summary(self) -> dict[str, Any]:
@@ -96,5 +100,18 @@ class Result:
         """Write the files of `--out`. Without `report`, the page alone is skipped."""
         write_files(self._run, self.summary, Path(folder), report=report)
 
+    def plot(self) -> "Figure":
+        """Return a Plotly figure of equity and drawdown. Outside a notebook, call its `show()`."""
+        from plotly.graph_objects import Figure
+
+        lines = equity_lines(self._run.journal, self.settings.cash_rate)
+        chart = Figure(equity_chart(lines, self.settings.cash))
+        return chart.update_layout(template="plotly_white")
+
     def __repr__(self) -> str:
         return summary_text(self.summary)
+
+    def _repr_html_(self) -> str:
+        from hybrid.report.page import render_card
+
+        return render_card(self.summary)

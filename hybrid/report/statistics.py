@@ -1,55 +1,75 @@
-"""The figures that describe a run. A figure that the data does not define is None."""
+"""Statistics of plain arrays. A figure that the data does not define is None."""
 
 import math
+from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-import polars as pl
 
 from hybrid.compiled import Array
 
-DAYS_PER_YEAR = 365.25
+NORMAL = NormalDist()
+_ROUNDING = 1e-12  # returns that vary by less than this do not vary
+_FEWEST_FOR_INTERVAL = 20  # returns
 
 
-def years_spanned(dates: Array) -> float:
-    return float((dates[-1] - dates[0]) / np.timedelta64(1, "D")) / DAYS_PER_YEAR
+@dataclass(frozen=True, slots=True)
+class Sharpe:
+    """A Sharpe ratio per bar, with what decides how far it can be trusted."""
+
+    ratio: float
+    bars: int
+    skew: float
+    kurtosis: float  # 3 for a normal distribution
+
+    @classmethod
+    def of(cls, returns: Array) -> "Sharpe | None":
+        if len(returns) < 2 or (spread := float(returns.std(ddof=1))) <= _ROUNDING:
+            return None
+        scores = (returns - returns.mean()) / returns.std()
+        squares = scores * scores
+        skew, kurtosis = float((squares * scores).mean()), float((squares * squares).mean())
+        return cls(float(returns.mean()) / spread, len(returns), skew, kurtosis)
+
+    @property
+    def standard_error(self) -> float:
+        """Allows for skew and fat tails (Bailey and López de Prado, 2014)."""
+        variance = 1 - self.skew * self.ratio + (self.kurtosis - 1) / 4 * self.ratio**2
+        return math.sqrt(max(variance, _ROUNDING) / (self.bars - 1))
+
+    def yearly(self, bars_per_year: float) -> float:
+        return self.ratio * math.sqrt(bars_per_year)
+
+    def yearly_interval(self, bars_per_year: float) -> list[float] | None:
+        """Return the two ends of a 95% confidence interval."""
+        if self.bars < _FEWEST_FOR_INTERVAL:
+            return None
+        margin = NORMAL.inv_cdf(0.975) * self.standard_error * math.sqrt(bars_per_year)
+        return [self.yearly(bars_per_year) - margin, self.yearly(bars_per_year) + margin]
 
 
-def performance(dates: Array, values: Array, cash_rate: float) -> dict[str, float | None]:
-    """Return the figures of an equity line, annualised by the bars per year that it really has."""
-    years = years_spanned(dates)
-    returns = np.divide(
-        np.diff(values), values[:-1], np.zeros(len(values) - 1), where=values[:-1] > 0
-    )
-    nights = np.diff(dates) / np.timedelta64(1, "D")
-    excess = returns - ((1 + cash_rate) ** (nights / 365) - 1)
-    spread = float(excess.std(ddof=1)) if len(excess) > 1 else 0.0
-    per_year = len(returns) / years if years else 0.0
-    growth = float(values[-1] / values[0])
-    return {
-        "sharpe": float(excess.mean()) / spread * math.sqrt(per_year) if spread > 1e-12 else None,
-        "cagr": growth ** (1 / years) - 1 if years else None,
-        "max_drawdown": float((values / np.maximum.accumulate(values)).min() - 1),
-        "total_return": growth - 1,
-    }
+def drawdowns(growth: Array) -> Array:
+    below_peak: Array = growth / np.maximum.accumulate(growth) - 1
+    return below_peak
 
 
-def with_outcomes(decisions: pl.DataFrame) -> pl.DataFrame:
-    """Return the decisions whose next bar is known, with its return as `next_return`."""
-    following = pl.col("close_return").shift(-1).over("symbol")
-    return decisions.with_columns(next_return=following.exp() - 1).drop_nulls("next_return")
+def rank_correlation(first: Array, second: Array) -> float | None:
+    """Return Spearman's correlation. SciPy's takes half a second to import."""
+    if len(first) < 3:
+        return None
+    x, y = _centred_ranks(first), _centred_ranks(second)
+    return ratio(float((x * y).sum()), math.sqrt((x * x).sum() * (y * y).sum()))
 
 
-def forecast_skill(decisions: pl.DataFrame) -> dict[str, float | None]:
-    outcome, forecast = pl.col("next_return"), pl.col("forecast_return")
-    volatility = pl.col("forecast_volatility")
-    error, no_change = (outcome - forecast) / volatility, outcome / volatility
-    next_close = pl.col("close") * (1 + outcome)
-    figures = with_outcomes(decisions).select(
-        ic=pl.corr(forecast, outcome, method="spearman"),
-        rmse_ratio=(error.pow(2).sum() / no_change.pow(2).sum()).sqrt(),
-        interval_coverage=next_close.is_between("forecast_low", "forecast_high").mean(),
-    )
-    return {
-        name: value if value is not None and math.isfinite(value) else None
-        for name, value in figures.row(0, named=True).items()
-    }
+def ratio(numerator: float, denominator: float) -> float | None:
+    return float(numerator / denominator) if denominator > 0 else None
+
+
+def _centred_ranks(values: Array) -> Array:
+    """Return ranks about zero. Ties share their mean rank."""
+    order = np.argsort(values)
+    ordered = values[order]
+    edges = np.flatnonzero(np.r_[True, ordered[1:] != ordered[:-1], True])
+    ranks = np.empty(len(values))
+    ranks[order] = np.repeat((edges[:-1] + edges[1:] - len(values)) / 2, np.diff(edges))
+    return ranks

@@ -2,39 +2,54 @@
 
 from typing import Any
 
+from hybrid.report.leaks import forecast_leaks, names_leaky_input
+from hybrid.report.outcomes import Outcomes, forecast_errors, forecast_skill
+from hybrid.report.performance import LINES, equity_lines, trading_figures
 from hybrid.report.run import Run
-from hybrid.report.statistics import forecast_skill, performance
-
-LINES = {"strategy": "equity", "benchmark": "benchmark", "always_long": "always_long"}
+from hybrid.report.timing import measure_timing
+from hybrid.report.verdict import judge
+from hybrid.report.wording import NAMES, aligned, paragraph, shown, shown_range
 
 
 def summarize(run: Run) -> dict[str, Any]:
-    equity = run.journal.equity
-    dates = equity["date"].to_numpy()
+    journal, settings = run.journal, run.settings
+    lines, outcomes = equity_lines(journal, settings.cash_rate), Outcomes.of(journal.decisions)
+    strategy = lines["strategy"]
+    forecast = forecast_skill(forecast_errors(outcomes))
+    timing = measure_timing(outcomes, allow_short=settings.allow_short)
+    leaks = tuple(filter(names_leaky_input, run.warnings))
+    unexplained = () if leaks else forecast_leaks(forecast["ic"], timing.days)
     return {
-        "start": str(dates[0]),
-        "end": str(dates[-1]),
-        **{
-            line: performance(dates, equity[column].to_numpy(), run.settings.cash_rate)
-            for line, column in LINES.items()
+        "start": str(strategy.dates[0]) if len(strategy.dates) else None,
+        "end": str(strategy.dates[-1]) if len(strategy.dates) else None,
+        "bars_per_year": strategy.bars_per_year,
+        **{name: line.figures() for name, line in lines.items()},
+        "forecast": forecast,
+        "trading": {
+            **trading_figures(journal, strategy.years),
+            "changes_of_side": timing.changes,
+            "sell_share": timing.sell_share,
         },
-        "forecast": forecast_skill(run.journal.decisions),
+        "verdict": judge(lines, timing, settings.cost_bps, leaks + unexplained),
+        "warnings": [*run.warnings, *unexplained],
     }
 
 
-def summary_text(summary: dict[str, Any]) -> str:
-    rows = [
-        f"{summary['start']} to {summary['end']}",
-        f"{'':<12}{'Sharpe':>10}{'Growth a year':>16}{'Worst drawdown':>16}",
-    ]
+def summary_rows(summary: dict[str, Any]) -> list[list[str]]:
+    """Return a header, and a row for each equity line."""
+    rows = [["", "Sharpe", "95% interval", "Growth a year", "Worst drawdown", "Total return"]]
     for line in LINES:
         figures = summary[line]
-        rows.append(
-            f"{line.replace('_', ' ').capitalize():<12}{shown(figures['sharpe'], '.2f'):>10}"
-            f"{shown(figures['cagr'], '.1%'):>16}{shown(figures['max_drawdown'], '.1%'):>16}"
-        )
-    return "\n".join(rows)
+        rates = (shown(figures[name], ",.1%") for name in ("cagr", "max_drawdown", "total_return"))
+        sharpe = shown(figures["sharpe"], ".2f"), shown_range(figures["sharpe_interval"])
+        rows.append([NAMES[line], *sharpe, *rates])
+    return rows
 
 
-def shown(figure: float | None, form: str) -> str:
-    return "undefined" if figure is None else format(figure, form)
+def period(summary: dict[str, Any]) -> str:
+    return f"{summary['start']} to {summary['end']}" if summary["start"] else "No day is booked yet"
+
+
+def summary_text(summary: dict[str, Any]) -> str:
+    table = aligned(summary_rows(summary))
+    return f"{period(summary)}\n{table}\n\n{paragraph(summary['verdict']['text'])}"
