@@ -9,7 +9,8 @@ from hybrid.market.exchanges import calendar_of
 from hybrid.market.findings import Findings
 from hybrid.market.quotes import Floats, Quotes, day_before
 from hybrid.market.rows import one_row_a_day, sound_rows
-from hybrid.market.splits import find_splits, steady_unit
+from hybrid.market.splits import find_splits
+from hybrid.market.units import in_steady_unit
 
 _OUTSIDE_RANGE = 1.1  # how far past the high or low an open or close may lie
 _OUT_OF_REACH = 5.0  # how many times the closes around it any other price may be
@@ -23,21 +24,20 @@ def checked_bars(quotes: Quotes, settings: Settings) -> Bars:
     splits = find_splits(quotes, findings, guess=settings.splits == "auto")
     dividend = find_dividends(quotes, splits, findings, settings.dividends)
     fill, high, low = _other_prices(quotes, splits.ratio, findings)
-    unit, split = steady_unit(splits)
     _note_spacing(quotes, findings)
     for name, values in quotes.extra.items():
         findings.add(quotes.days[np.isinf(values)], f"{name} is not a number", "taken as unknown")
     unknown = np.full(len(quotes), np.nan)
-    return Bars(
+    bars = Bars(
         symbol=quotes.symbol,
         days=quotes.days,
-        open=fill * unit,
-        high=high * unit,
-        low=low * unit,
-        close=quotes.close * unit,
+        open=fill,
+        high=high,
+        low=low,
+        close=quotes.close,
         volume=_known(np.where(quotes.volume >= 0, quotes.volume, np.nan)),
-        dividend=dividend * unit,
-        split=split,
+        dividend=dividend,
+        split=splits.ratio,
         extra={name: _known(quotes.extra.get(name, unknown)) for name in settings.extra_inputs},
         currency=quotes.currency,
         warnings=tuple(findings.sentences),
@@ -45,6 +45,7 @@ def checked_bars(quotes: Quotes, settings: Settings) -> Bars:
         calendar=calendar_of(quotes.symbol, quotes.exchange),
         ends_in_doubt=bool(splits.suspect[-1:].any()),
     )
+    return in_steady_unit(bars, splits.wrong_unit)
 
 
 def _known(values: Floats) -> Floats:

@@ -29,6 +29,11 @@ class Origin:
     rename: str | None = None  # the symbol that the user gave it
 
     @property
+    def name(self) -> str:
+        """What a failure is filed under."""
+        return self.rename or self.address or "DataFrame"
+
+    @property
     def address(self) -> str | None:
         """How to find the source again from any folder. A frame cannot be found again."""
         if isinstance(self.place, Path):

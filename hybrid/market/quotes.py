@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats: TypeAlias = NDArray[np.float64]
 Days: TypeAlias = NDArray[np.datetime64]
 Mask: TypeAlias = NDArray[np.bool_]
+Rows: TypeAlias = NDArray[Any]  # a mask, or positions
 
 NUMBER_FIELDS = ("open", "high", "low", "close", "adj_close", "volume", "dividend", "split")
 
@@ -36,8 +37,7 @@ class Quotes:
     def __len__(self) -> int:
         return len(self.days)
 
-    def take(self, rows: NDArray[Any]) -> "Quotes":
-        """Return the rows that a mask or an array of positions picks."""
+    def take(self, rows: Rows) -> "Quotes":
         if rows.dtype == bool and rows.all():
             return self
         picked = {name: getattr(self, name)[rows] for name in ("days", *NUMBER_FIELDS)}

@@ -3,6 +3,7 @@
 import datetime
 import logging
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -26,6 +27,7 @@ __all__ = ["Loaded", "Sources", "load_bars", "load_each", "refuse_mixed_currenci
 
 logger = logging.getLogger(__name__)
 
+_READERS = 2  # files parsed while another's bars are checked
 _HUNDREDTHS = {"GBX": "GBP", "ZAC": "ZAR", "ILA": "ILS", "USX": "USD"}
 
 
@@ -67,6 +69,11 @@ def load_bars(
     They are, bit for bit, the first bars of any later `end`. Warnings are logged.
     """
     loaded = load_each(sources, settings, end=end, data_dir=data_dir, offline=offline)
+    return accepted_bars(loaded, settings)
+
+
+def accepted_bars(loaded: Loaded, settings: Settings) -> list[Bars]:
+    """Raise what failed or does not fit together, log the warnings, and return the bars."""
     loaded.raise_failure()
     _refuse_missing_inputs(loaded, settings)
     refuse_mixed_currencies(loaded.watchlist())
@@ -91,25 +98,26 @@ def load_each(
     tickers = [origin.place for origin in origins if isinstance(origin.place, str)]
     failed_downloads = {} if offline else download(tickers, Path(data_dir))
     loaded = Loaded()
-    for origin in _each_once(origins, loaded):
-        name = origin.rename or origin.address or "DataFrame"
-        stale = isinstance(origin.place, str) and failed_downloads.get(origin.place)
-        if stale:
-            loaded.failures[name] = stale
+    singles = list(_each_once(origins, loaded))
+    for origin in singles:
+        if isinstance(origin.place, str) and origin.place in failed_downloads:
+            loaded.failures[origin.name] = failed_downloads[origin.place]
+    stale = {origin.name for origin in singles if offline or origin.name in loaded.failures}
+
+    def read(origin: Origin) -> list[Quotes] | DataError:
         try:
-            found = _read(origin, settings, Path(data_dir), stale=offline or bool(stale))
+            return _read(origin, settings, Path(data_dir), stale=origin.name in stale)
         except DataError as error:
-            loaded.failures.setdefault(name, error)
-            continue
-        for quotes in found:
-            _refuse_twice(quotes, loaded)
-            if end is not None:
-                quotes = quotes.take(quotes.days <= np.datetime64(end, "D"))
-            loaded.quotes[quotes.symbol] = quotes
-            try:
-                loaded.bars[quotes.symbol] = checked_bars(quotes, settings)
-            except DataError as error:
-                loaded.failures[quotes.symbol] = error
+            return error
+
+    with ThreadPoolExecutor(_READERS) as pool:
+        readings = pool.map(read, singles) if len(singles) > 1 else map(read, singles)
+        for origin, found in zip(singles, readings, strict=True):
+            if isinstance(found, DataError):
+                loaded.failures.setdefault(origin.name, found)
+            else:
+                for quotes in found:
+                    _add(loaded, quotes, settings, end)
     return loaded
 
 
@@ -141,7 +149,7 @@ def _each_once(origins: list[Origin], loaded: Loaded) -> Iterator[Origin]:
         try:
             places = files_in(origin.place) if isinstance(origin.place, Path) else [origin.place]
         except DataError as error:
-            loaded.failures[origin.rename or str(origin.address)] = error
+            loaded.failures[origin.name] = error
             continue
         for single in (replace(origin, place=place) for place in places):
             key = (single.address or id(single.place), single.rename)
@@ -189,13 +197,20 @@ def _read_cache(symbol: str, settings: Settings, data_dir: Path, *, stale: bool)
     return [replace(quotes, symbol=symbol, notes=(note,) if stale else ())]
 
 
-def _refuse_twice(quotes: Quotes, loaded: Loaded) -> None:
+def _add(loaded: Loaded, quotes: Quotes, settings: Settings, end: datetime.date | None) -> None:
     if (earlier := loaded.quotes.get(quotes.symbol)) is not None:
         first, second = (source or "a DataFrame" for source in (earlier.source, quotes.source))
         raise DataError(
             f"{quotes.symbol} comes twice, from {first} and from {second}. "
             "Leave one out, or give each its own name."
         )
+    if end is not None:
+        quotes = quotes.take(quotes.days <= np.datetime64(end, "D"))
+    loaded.quotes[quotes.symbol] = quotes
+    try:
+        loaded.bars[quotes.symbol] = checked_bars(quotes, settings)
+    except DataError as error:
+        loaded.failures[quotes.symbol] = error
 
 
 def _refuse_missing_inputs(loaded: Loaded, settings: Settings) -> None:

@@ -111,25 +111,6 @@ def find_splits(quotes: Quotes, findings: Findings, *, guess: bool) -> Splits:
     return Splits(ratio, marked(_Cause.WRONG_UNIT), marked(*_WARNINGS), step)
 
 
-def steady_unit(splits: Splits) -> tuple[Floats, Floats]:
-    """Return what to multiply prices by to undo unit errors, and the splits that then remain.
-
-    A unit that lasts a month is no error. Prices then follow the source again, through a split.
-    """
-    if not splits.wrong_unit.any():
-        return np.ones(len(splits.ratio)), splits.ratio
-    bars = np.arange(len(splits.ratio))
-    powers = np.cumsum(np.where(splits.wrong_unit, np.rint(np.log10(splits.ratio)), 0))
-    lasted = bars - np.maximum.accumulate(np.where(splits.wrong_unit, bars, 0))
-    adopted = powers[np.maximum.accumulate(np.where(lasted >= _MONTH, bars, 0))]
-    real = np.where(splits.wrong_unit, 1, splits.ratio)
-    return _ten_to(powers - adopted), real * _ten_to(np.diff(adopted, prepend=0))
-
-
-def _ten_to(powers: Floats) -> Floats:
-    return np.array([10.0**power for power in powers.tolist()])
-
-
 def _median(values: Floats) -> float:
     return float(statistics.median(values.tolist() or [0]))
 
@@ -193,13 +174,15 @@ def _judge(quotes: Quotes, at: int, *, guess: bool) -> tuple[_Cause, float]:
     heavy = busier > max(2 * gap, 3)
     wild = spread > min(max(0.06, 2.5 * usual_spread), 0.25)
     a_few_ticks = min(before, close) < 20 * tick_size(quotes.close, np.array([at]))[0]
-    if a_few_ticks or _size(gap) < _size(JUMP) or (heavy and not spread <= usual_spread):
+    if a_few_ticks:
         return _Cause.MARKET, 1
     n_witnesses = math.isfinite(busier) + math.isfinite(spread)
     paused = quotes.days[at] - quotes.days[at - 1] > _LONGEST_PAUSE
     if guess and not (heavy or wild or paused) and (ratio := _split_near(gap, n_witnesses)):
         return _Cause.UNRECORDED, ratio
-    return _Cause.UNSURE if _size(gap) > _size(1.8) else _Cause.MARKET, 1
+    # A crash is heavy and wide, but few are so deep that they need not be pointed out.
+    notable = 2.8 if heavy and not spread <= usual_spread else 1.8
+    return _Cause.UNSURE if _size(gap) > _size(notable) else _Cause.MARKET, 1
 
 
 def _spreads(quotes: Quotes, at: int) -> tuple[float, float]:

@@ -9,7 +9,7 @@ import polars as pl
 from hybrid.errors import DataError
 from hybrid.market.quotes import Days, Floats, Mask
 
-_EARLIEST, _LATEST = np.datetime64("1700-01-01"), np.datetime64("2200-01-01")
+_EARLIEST = np.datetime64("1000-01-01")
 _SPREADSHEET_EPOCH = np.datetime64("1899-12-30")
 _NO_DAY = np.datetime64("NaT", "D")
 _SECONDS_A_DAY = 86_400
@@ -60,31 +60,25 @@ def looks_like_date(cell: str) -> bool:
 def read_dates(cells: pl.Series, order: str, origin: str) -> Days:
     """Return each cell's day, or NaT. `order` settles a date like 01/02/2024, unless "auto"."""
     if cells.dtype.is_numeric():
-        days = _from_numbers(cells.cast(pl.Float64).to_numpy())
-    elif isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone == "UTC":
-        days = _from_utc(cells.dt.epoch("s").cast(pl.Float64).to_numpy())
-    elif isinstance(cells.dtype, pl.Datetime | pl.Date):
-        days = cells.dt.date().to_numpy()
-    else:
-        days = _from_text(cells.cast(pl.String), order, origin)
-    return np.where(_plausible(days), days, _NO_DAY)
-
-
-def _plausible(days: Days) -> Mask:
-    return (days >= _EARLIEST) & (days < _LATEST)
+        return _from_numbers(cells.cast(pl.Float64).to_numpy())
+    if isinstance(cells.dtype, pl.Datetime) and cells.dtype.time_zone == "UTC":
+        return _from_utc(cells.dt.epoch("s").cast(pl.Float64).to_numpy())
+    if isinstance(cells.dtype, pl.Datetime | pl.Date):
+        return cells.dt.date().to_numpy()
+    return _from_text(cells.cast(pl.String), order, origin)
 
 
 def _from_text(cells: pl.Series, order: str, origin: str) -> Days:
     first = cells[0] or ""
-    if _IN_UTC.search(first) and cells.str.contains(_IN_UTC.pattern).all():
-        clock = cells.str.head(16).str.replace("T", " ")
-        moments = clock.str.to_datetime("%Y-%m-%d %H:%M", time_zone="UTC", strict=False)
-        if not moments.is_null().all():
-            return read_dates(moments, order, origin)
-    # The date as written is the exchange's, whatever time and offset follow it.
-    dates = cells.str.head(10) if len(first) > 10 else cells
+    stamped = len(first) > len("2024-01-31")
+    dates = cells.str.head(10) if stamped else cells
     days = dates.str.to_date("%Y-%m-%d", strict=False, cache=False).to_numpy()
-    unread = ~_plausible(days)
+    if stamped:
+        # The date as written is the exchange's, unless the clock is UTC or missed daylight saving.
+        evening = "12" if _IN_UTC.search(first) else "22"
+        late = cells.str.slice(11, 2).is_between(pl.lit(evening), pl.lit("23")).fill_null(False)
+        days = _trading_days(days, late.to_numpy())
+    unread = ~(days >= _EARLIEST)  # 10-11-22 is not a day in the year 10
     if unread.any():
         days = days.copy()
         days[unread] = _from_other_spellings(cells.filter(unread), order, origin)
@@ -156,17 +150,19 @@ def _from_numbers(numbers: Floats) -> Days:
 
 
 def _from_utc(seconds: Floats) -> Days:
-    """Return the trading day of each moment, which east of London begins the evening before."""
-    days = _after(np.datetime64("1970-01-01"), seconds / _SECONDS_A_DAY)
-    with np.errstate(invalid="ignore"):
-        after_noon = ~np.isnat(days) & (seconds % _SECONDS_A_DAY >= _SECONDS_A_DAY / 2)
-    late = days[after_noon]
-    if np.is_busday(late, "Sun").any() and not np.is_busday(late, "Fri").any():
-        days[after_noon] += 1
+    n_days = np.where(np.isfinite(seconds), seconds, np.nan) / _SECONDS_A_DAY
+    return _trading_days(_after(np.datetime64("1970-01-01"), n_days), n_days % 1 >= 0.5)
+
+
+def _trading_days(days: Days, late: Mask) -> Days:
+    """Move bars stamped late in the day to the next, if their week runs Sunday to Thursday."""
+    evenings = days[late]
+    if np.is_busday(evenings, "Sun").any() and not np.is_busday(evenings, "Fri").any():
+        return np.where(late, days + 1, days)
     return days
 
 
 def _after(epoch: np.datetime64, n_days: Floats) -> Days:
-    in_range = np.where(np.abs(n_days) < 1e6, np.floor(n_days), np.nan)
+    in_range = np.where(np.abs(n_days) < 200_000, np.floor(n_days), np.nan)
     days: Days = epoch + in_range.astype("timedelta64[D]")
     return days

@@ -7,7 +7,7 @@ import numpy as np
 import polars as pl
 
 from hybrid.config import Settings
-from hybrid.market.quotes import NUMBER_FIELDS, Days, Quotes
+from hybrid.market.quotes import NUMBER_FIELDS, Days, Mask, Quotes, Rows
 from hybrid.market.reader.dates import read_dates
 from hybrid.market.reader.layout import Group, date_position, find_groups
 from hybrid.market.reader.numbers import decimal_mark, read_numbers, read_ratios
@@ -73,23 +73,27 @@ def _noting_undated(quotes: Quotes, date_cells: pl.Series, origin: str) -> Quote
     return replace(quotes, notes=(*quotes.notes, note))
 
 
-def _rows_by_symbol(group: Group, symbol: str, usable: np.ndarray) -> list[tuple[str, np.ndarray]]:
-    """Return each symbol with its rows, as a mask or as positions."""
+def _rows_by_symbol(group: Group, symbol: str, usable: Mask) -> list[tuple[str, Rows]]:
+    """Return each symbol with its rows."""
     if "symbol" not in group.fields:
         return [(symbol, usable)]
     cells = group.fields["symbol"]
-    names = cells.cast(pl.String).str.strip_chars(" '")
+    spellings = cells.unique(maintain_order=True)
+    names = spellings.cast(pl.String).str.normalize("NFKC").str.strip_chars(" '")
     if cells.dtype.is_float():
         names = names.str.strip_suffix(".0")
+    tidy = pl.DataFrame({"symbol": names.replace("", None)}).select(
+        pl.col("symbol").min().over(pl.col("symbol").str.to_uppercase())
+    )
     # A blank takes the symbol above it, as under a spreadsheet's merged cell.
-    names = names.replace("", None).forward_fill().fill_null(symbol)
-    rows = pl.DataFrame({"symbol": names}).with_row_index("row").filter(usable)
+    named = cells.replace_strict(spellings, tidy["symbol"]).forward_fill().fill_null(symbol)
+    rows = named.to_frame("symbol").with_row_index("row").filter(usable)
     by_symbol = rows.group_by("symbol", maintain_order=True).agg("row")
     pairs = zip(by_symbol["symbol"], by_symbol["row"], strict=True)
     return [(name, positions.to_numpy()) for name, positions in pairs]
 
 
-def _stated(group: Group, field: str, rows: np.ndarray) -> str | None:
+def _stated(group: Group, field: str, rows: Rows) -> str | None:
     """Return the first value in a column that describes the symbol and not the day."""
     if field not in group.fields:
         return None

@@ -145,7 +145,7 @@ def _read_spreadsheet(path: Path) -> Table:
                 _refuse_oversize(path, sum(member.file_size for member in archive.infolist()))
         with CalamineWorkbook.from_path(path) as workbook:
             for name in workbook.sheet_names:
-                rows = workbook.get_sheet_by_name(name).to_python()
+                rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python()
                 if header := find_header(_as_text(rows[:MAX_HEADER_ROWS])):
                     columns = zip(*rows[header.n_rows :], strict=True)
                     return Table(str(path), header, [_typed(cells) for cells in columns])

@@ -23,13 +23,22 @@ def find_header(rows: Sequence[Row]) -> Header | None:
         if _names_prices(row):
             return _named_header(rows, at)
     first = _first_data_row(rows)
+    # A title fills only the first cell, and so does pandas' row for the index's name.
+    above = [at for at in range(len(rows) if first is None else first) if any(rows[at][1:])]
+    with_date = [
+        at for at in above if "date" in map(field_of, rows[at]) and not _has_date(rows[at])
+    ]
+    if with_date:
+        return Header(list(rows[with_date[-1]]), n_rows=with_date[-1] + 1)
     if first is None:
         return None
-    for at in reversed(range(first)):
-        # A title fills only the first cell, and so does pandas' row for the index's name.
-        if any(rows[at][1:]):
-            return Header(list(rows[at]), n_rows=first)
-    return Header([], n_rows=first)
+    names = list(rows[above[-1]]) if above else []
+    numbered = names == [str(n) for n in range(len(names))]  # as pandas saves a missing header
+    return Header([] if numbered else names, n_rows=first)
+
+
+def _has_date(row: Row) -> bool:
+    return any(map(looks_like_date, row))
 
 
 def _names_prices(row: Row) -> bool:
@@ -68,7 +77,7 @@ def _are_symbols(cells: Row, names: Row) -> bool:
     return (
         set(labels) == with_close
         and (len(labels) > len(with_close) or len(with_close) > 1)
-        and not any(looks_like_date(cell) for cell in cells)
+        and not _has_date(cells)
         and all(label and not _UNIT.fullmatch(label) for label in labels)
     )
 

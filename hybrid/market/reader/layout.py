@@ -2,20 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import combinations
 from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
-from hybrid.market.quotes import NUMBER_FIELDS, Floats
+from hybrid.market.quotes import NUMBER_FIELDS, Floats, Mask
 from hybrid.market.reader.dates import looks_like_date
 from hybrid.market.reader.names import field_of, names_a_close, positions_by_field, split_symbol
 from hybrid.market.reader.numbers import read_numbers
 from hybrid.market.reader.table import Table, not_prices
 
 Columns: TypeAlias = dict[str, pl.Series]
+Named: TypeAlias = list[tuple[str, pl.Series]]
 
 _SAMPLE_ROWS = 200
+_WIDEST_BAR = 12  # columns in one symbol's export
 _USUAL_ORDER = ("open", "high", "low", "close", "volume")
 
 
@@ -48,13 +51,13 @@ def find_groups(table: Table, date_at: int, extra_names: Sequence[str]) -> list[
         return [_by_position(table, date_at)]
     wanted = {name.casefold(): name for name in extra_names}
     labels = _labels(table)
-    by_symbol: dict[str, list[tuple[str, pl.Series]]] = {}
+    by_symbol: dict[str, Named] = {}
     for at, ((name, symbol), cells) in enumerate(zip(labels, table.columns, strict=True)):
         if at != date_at and cells.null_count() < len(cells):
             by_symbol.setdefault(symbol, []).append((name.strip(), cells))
     shared = by_symbol.pop("", [])
 
-    def extra(columns: list[tuple[str, pl.Series]]) -> Columns:
+    def extra(columns: Named) -> Columns:
         return {wanted[key]: cells for name, cells in columns if (key := name.casefold()) in wanted}
 
     groups = [
@@ -66,9 +69,8 @@ def find_groups(table: Table, date_at: int, extra_names: Sequence[str]) -> list[
         return groups
     if names_a_close([name for at, (name, _) in enumerate(labels) if at != date_at]):
         raise not_prices(table.origin, "its Close column is empty")
-    closes = [(name, cells) for name, cells in shared if name and name.casefold() not in wanted]
-    _refuse_unless_closes(table, closes)
-    return [Group(name, {"close": cells}, extra(shared)) for name, cells in closes]
+    others = [(name, cells) for name, cells in shared if name and name.casefold() not in wanted]
+    return [Group(name, {"close": cells}, extra(shared)) for name, cells in _closes(table, others)]
 
 
 def _labels(table: Table) -> list[tuple[str, str]]:
@@ -85,7 +87,7 @@ def _labels(table: Table) -> list[tuple[str, str]]:
     return parts if names_a_close([name for name, _ in parts]) and not plain_prices else whole
 
 
-def _fields(columns: list[tuple[str, pl.Series]]) -> Columns:
+def _fields(columns: Named) -> Columns:
     positions = positions_by_field([name for name, _ in columns])
     fields = {field: columns[at[0]][1] for field, at in positions.items()}
     if "close" not in fields:
@@ -96,21 +98,21 @@ def _fields(columns: list[tuple[str, pl.Series]]) -> Columns:
     return fields
 
 
-def _refuse_unless_closes(table: Table, columns: list[tuple[str, pl.Series]]) -> None:
-    """Make sure that columns with unknown names can be closes, each of its own symbol."""
-    names = [name for name, _ in columns]
-    listed = ", ".join(repr(name[:20]) for name in names[:8]) or "none"
-    # LOW and OPEN are also tickers, so it takes more than a known name to rule a table out.
-    known = [name for name in names if field_of(name) in NUMBER_FIELDS]
-    samples = [_sample(cells.drop_nulls()) for _, cells in columns]
+def _closes(table: Table, columns: Named) -> Named:
+    """Return the columns of a table with no Close, if each can be its own symbol's closes."""
+    numeric = [
+        column for column in columns if np.isinf(_sample(column[1].drop_nulls())).mean() < 0.5
+    ]
+    # LOW and OPEN are also tickers, so it takes more than one known name to rule a table out.
+    n_known = sum(field_of(name) in NUMBER_FIELDS for name, _ in numeric)
     if (
-        not names
-        or len(known) >= 3
-        or len(known) == len(names)
-        or any(np.isinf(sample).mean() > 0.5 for sample in samples)
-        or (len(names) <= 12 and _holds_a_bar([_sample(cells) for _, cells in columns]))
+        n_known >= min(3, len(numeric))
+        or len(numeric) < 0.75 * len(columns)
+        or (len(numeric) <= _WIDEST_BAR and _holds_a_bar([_sample(cells) for _, cells in numeric]))
     ):
+        listed = ", ".join(repr(name[:20]) for name, _ in columns[:8]) or "none"
         raise not_prices(table.origin, f"no column is named Close (beside the date: {listed})")
+    return numeric
 
 
 def _by_position(table: Table, date_at: int) -> Group:
@@ -141,11 +143,11 @@ def _holds_a_bar(samples: list[Floats]) -> bool:
     """Tell whether four of the columns are one symbol's open, high, low and close."""
     for high in samples:
         inside = [other for other in samples if _mostly((other <= high) & (other > 0.9 * high))]
-        # Real bars often open or close at their high; one symbol's price is never another's.
-        touches = sum(
-            np.count_nonzero(other[1:] == high[1:]) for other in inside if other is not high
-        )
-        if len(inside) >= 4 and touches and any(_spans(high, low, inside) for low in inside):
+        if len(inside) < 4 or not any(_spans(high, low, inside) for low in inside):
+            continue
+        # Open and close swap places day by day, which two symbols' prices seldom do.
+        swaps = (np.diff(one > other).mean() for one, other in combinations(inside, 2))
+        if len(high) > 1 and max(swaps) > 0.25:
             return True
     return False
 
@@ -154,5 +156,5 @@ def _spans(high: Floats, low: Floats, prices: list[Floats]) -> bool:
     return all(_mostly((low <= price) & (price <= high)) for price in prices)
 
 
-def _mostly(holds: np.ndarray) -> bool:
+def _mostly(holds: Mask) -> bool:
     return bool(holds.mean() > 0.8)
