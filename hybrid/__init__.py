@@ -7,19 +7,25 @@ from typing import TYPE_CHECKING, Any
 from hybrid.version import __version__
 
 if TYPE_CHECKING:
+    from hybrid.agent.tabular import MaxQLearning, MaxSarsa, QLearning, Sarsa
     from hybrid.backtesting import backtest
     from hybrid.config import Settings
     from hybrid.demo import demo_prices, run_demo
     from hybrid.errors import HybridError, InputError
+    from hybrid.research.comparing import compare
+    from hybrid.research.sweeping import sweep
     from hybrid.result import Result
     from hybrid.training import Model, load_model, predict, train
 
 # Each name loads on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "agent.tabular": ("MaxQLearning", "MaxSarsa", "QLearning", "Sarsa"),
     "backtesting": ("backtest",),
     "config": ("Settings",),
     "demo": ("demo_prices", "run_demo"),
     "errors": ("HybridError", "InputError"),
+    "research.comparing": ("compare",),
+    "research.sweeping": ("sweep",),
     "result": ("Result",),
     "training": ("Model", "load_model", "predict", "train"),
 }
@@ -27,15 +33,21 @@ _HOMES = {
 __all__ = [
     "HybridError",
     "InputError",
+    "MaxQLearning",
+    "MaxSarsa",
     "Model",
+    "QLearning",
     "Result",
+    "Sarsa",
     "Settings",
     "__version__",
     "backtest",
+    "compare",
     "demo_prices",
     "load_model",
     "predict",
     "run_demo",
+    "sweep",
     "train",
 ]
 

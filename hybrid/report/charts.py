@@ -1,6 +1,7 @@
 """A run's charts, as Plotly figures in plain data: the page and `Result.plot` draw the same."""
 
 from collections.abc import Mapping
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -10,24 +11,24 @@ from hybrid.compiled import Array
 from hybrid.report.outcomes import forecast_skill
 from hybrid.report.performance import Line
 from hybrid.report.statistics import drawdowns
-from hybrid.report.wording import NAMES
+from hybrid.report.wording import NAMES, shown
 
 Figure: TypeAlias = dict[str, Any]
 
-BLUE, ORANGE, GREY, GREEN, RED = "#2f6fde", "#e8912d", "#8a93a3", "#1c9c6b", "#d9484f"
+BLUE, ORANGE, GREY, GREEN, RED = "#2f6fde", "#f4bd78", "#8a93a3", "#1c9c6b", "#d9484f"
 COLORS = {"benchmark": GREY, "always_long": ORANGE, "strategy": BLUE}  # in drawing order
 _GRID = "rgba(138, 147, 163, 0.2)"
 _FEWEST_FOR_SKILL = 20  # days in a period
 
 
 def equity_chart(lines: Mapping[str, Line], cash: float) -> Figure:
-    traces = []
+    traces: list[dict[str, Any]] = []
     for name, color in COLORS.items():
         growth = lines[name].growth()
         # Always-long is drawn wider, so that it still shows where the strategy lies on top of it.
-        style = {"color": color, "width": 2.8 if name == "always_long" else 1.4}
-        shared = {"x": dates(lines[name].dates), "name": NAMES[name], "legendgroup": name}
-        shared |= {"mode": "lines", "line": style}
+        style = {"color": color, "width": 3.2 if name == "always_long" else 1.4}
+        label = {"name": NAMES[name], "legendgroup": name}
+        shared = {**label, "x": dates(lines[name].dates), "mode": "lines", "line": style}
         traces += [
             {**shared, "y": numbers(cash * growth, 2)},
             {**shared, "y": numbers(drawdowns(growth), 4), "yaxis": "y2", "showlegend": False},
@@ -107,11 +108,12 @@ def table_chart(q_table: pl.DataFrame) -> Figure:
     lead = (ordered["buy"] - ordered["sell"]).to_numpy().reshape(visits.shape)
     # A state seen a few times has wild values, which would wash out the rest of the colours.
     reach = float(np.abs(lead[visits >= visits.max() / 100]).max()) or 1.0
+    vote_edges = np.linspace(0, 1, len(votes) + 1)
     cells = {
         "type": "heatmap",
-        "x": [f"{share:.0%}" if len(votes) < 100 else f"{share:.1%}" for share in votes],
-        "y": [f"{level:+z.3g}" for level in forecasts],
-        "z": np.where(visits > 0, lead, None).tolist(),
+        "x": [f"{100 * low:.3g} to {100 * high:.3g}%" for low, high in pairwise(vote_edges)],
+        "y": [shown(level, "+.3g") for level in forecasts],
+        "z": np.ma.masked_where(visits == 0, lead).tolist(),
         "text": [[f"{count:,}" if count else "" for count in row] for row in visits.tolist()],
         "texttemplate": "%{text}" if len(forecasts) <= 31 and len(votes) <= 12 else "",
         "hovertemplate": "buy less sell %{z:.3g}<br>%{text} visits<extra></extra>",
@@ -128,10 +130,12 @@ def table_chart(q_table: pl.DataFrame) -> Figure:
     }
     return figure(
         [cells],
-        height=130 + 20 * min(max(len(forecasts), 4), 31),
+        height=130 + 20 * min(max(len(forecasts), 12), 31),
         hovermode="closest",
-        xaxis=axis("Members that expect a rise", type="category", showgrid=False),
-        yaxis=axis("Forecast, in daily volatilities", type="category", showgrid=False),
+        xaxis=axis("Share of members that vote for a rise", type="category", showgrid=False),
+        yaxis=axis(
+            "Forecast above the usual, in daily volatilities", type="category", showgrid=False
+        ),
     )
 
 

@@ -82,6 +82,6 @@ def _worst(scores: Array, symbols: Sequence[str]) -> tuple[float, str] | None:
     somewhere = [
         (float(ic), f" in {symbols[symbol]}")
         for (symbol, form), ic in np.ndenumerate(ics)
-        if _implausible(ic, days[symbol, form], standard_errors=4)
+        if _implausible(ic, float(days[symbol, form]), standard_errors=4)
     ]
     return max(everywhere or somewhere, key=lambda found: abs(found[0]), default=None)

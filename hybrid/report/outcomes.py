@@ -71,5 +71,5 @@ def forecast_skill(errors: pl.DataFrame) -> dict[str, float | None]:
     return {
         "ic": rank_correlation(forecast, outcome),
         "rmse_ratio": ratio(math.sqrt((error**2).sum()), math.sqrt((no_change**2).sum())),
-        "interval_coverage": ratio(errors["covered"].sum(), len(errors)),
+        "interval_coverage": ratio(errors["covered"].to_numpy().sum(), len(errors)),
     }

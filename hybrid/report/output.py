@@ -2,7 +2,9 @@
 
 import json
 import platform
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +14,7 @@ import polars as pl
 import scipy
 import tomli_w
 
+from hybrid.config import Settings
 from hybrid.errors import InputError
 from hybrid.files import replacing
 from hybrid.journal import DECISION_COLUMNS
@@ -19,7 +22,7 @@ from hybrid.report.run import Run
 from hybrid.version import __version__
 
 _HOW_TO_REPEAT = """\
-# To repeat this run: hybrid backtest --config run.toml
+# To repeat this run, give this file to `hybrid backtest --config`.
 # Prices that came as DataFrames must be given again. For a paper account, that backtest matches
 # only if the account was never changed and its sources never revised a booked bar.
 """
@@ -30,21 +33,26 @@ def write_files(run: Run, summary: dict[str, Any], folder: Path, *, report: bool
     tables = run.journal.tables()
     tables["equity"] = tables["equity"].select("date", "equity", "benchmark", "always_long")
     tables["decisions"] = tables["decisions"].select(DECISION_COLUMNS)
-    texts = {
-        "summary.json": json.dumps(summary, indent=2, allow_nan=False) + "\n",
-        "run.toml": run_toml(run),
-    }
+    end = tables["equity"]["date"][-1] if len(tables["equity"]) else run.start
+    recipe = run_toml(run.settings, run.sources, run.start, end, run.data_hash)
+    texts = {"summary.json": json_text(summary), "run.toml": recipe}
     if report:
         from hybrid.report.page import render_page
 
-        texts["report.html"] = render_page(run, summary, texts["run.toml"])
-    with ExitStack() as drafts:
-        for name, table in tables.items():
-            table.write_csv(drafts.enter_context(replacing(folder / f"{name}.csv")))
-        for name, text in texts.items():
-            drafts.enter_context(replacing(folder / name)).write_text(text, encoding="utf-8")
+        texts["report.html"] = render_page(run, summary, recipe)
+    write_together({f"{name}.csv": table for name, table in tables.items()} | texts, folder)
     if not report:  # an earlier run's page would pass for this one's
         (folder / "report.html").unlink(missing_ok=True)
+
+
+def write_together(files: Mapping[str, pl.DataFrame | str], folder: Path) -> None:
+    with ExitStack() as drafts:
+        for name, content in files.items():
+            draft = drafts.enter_context(replacing(folder / name))
+            if isinstance(content, str):
+                draft.write_text(content, encoding="utf-8")
+            else:
+                content.write_csv(draft)
 
 
 def require_folder(folder: Path) -> None:
@@ -52,16 +60,19 @@ def require_folder(folder: Path) -> None:
         raise InputError(f"{folder} is a file. Name a folder for the results.")
 
 
-def run_toml(run: Run) -> str:
+def json_text(summary: Mapping[str, Any]) -> str:
+    return json.dumps(summary, indent=2, allow_nan=False) + "\n"
+
+
+def run_toml(
+    settings: Settings, sources: Sequence[str], start: date, end: date, data_hash: str
+) -> str:
     libraries = {library.__name__: library.__version__ for library in (np, scipy, numba, pl)}
     versions = {"hybrid": __version__, "python": platform.python_version(), **libraries}
-    dates = run.journal.equity["date"]
     return _HOW_TO_REPEAT + tomli_w.dumps(
         {
-            "sources": run.sources,
-            "start": run.start,
-            "end": dates[-1] if len(dates) else run.start,
-            **run.settings.as_dict(),
-            "run": {"data_hash": run.data_hash, "versions": versions},
+            **{"sources": sources, "start": start, "end": end},
+            **settings.as_dict(),
+            "run": {"data_hash": data_hash, "versions": versions},
         }
     )

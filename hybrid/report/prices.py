@@ -16,7 +16,7 @@ _STEPS = 10_000  # prices travel as whole steps of log price, which pack well
 def price_chart() -> Figure:
     """Return the figure without its points, which the page fills in for the chosen symbol."""
     band = {"mode": "lines", "line": {"width": 0, "color": BLUE}, "legendgroup": "band"}
-    traces = [
+    traces: list[dict[str, Any]] = [
         {**band, "name": "90% band, low", "showlegend": False},
         {**band, "name": "90% band", "fill": "tonexty", "fillcolor": "rgba(47, 111, 222, 0.22)"},
         {"name": "Close", "mode": "lines", "line": {"color": BLUE, "width": 1.3}},
@@ -82,7 +82,7 @@ def _to_latest_unit(log_close: Array, log_return: Array) -> Array:
     """
     unexplained = np.diff(log_close) - log_return[1:]
     splits = np.where(np.abs(unexplained) > 0.15, unexplained, 0)
-    return np.r_[np.cumsum(splits[::-1])[::-1], 0]
+    return np.append(np.cumsum(splits[::-1])[::-1], 0)
 
 
 def _recent_in_full(count: int, most: int) -> Array:
@@ -91,11 +91,12 @@ def _recent_in_full(count: int, most: int) -> Array:
         return np.arange(count)
     half = max(most // 2, 1)
     earlier = np.linspace(0, count - half, half, endpoint=False).astype(int)
-    return np.r_[earlier, np.arange(count - half, count)]
+    return np.append(earlier, np.arange(count - half, count))
 
 
 def _steps(log_prices: Array) -> Array:
-    return np.rint(log_prices * _STEPS).astype(np.int64)
+    steps: Array = np.rint(log_prices * _STEPS).astype(np.int64)
+    return steps
 
 
 def _changes(values: Array) -> list[int]:

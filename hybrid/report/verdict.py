@@ -23,9 +23,10 @@ def judge(
     untimed = always_long.scaled(timing.exposure)
     margin = _margin(strategy, always_long, untimed)
     beats_luck = timing.p_value is not None and timing.p_value <= LEVEL
-    verdict = {
+    verdict: dict[str, Any] = {
         "edge": beats_luck and margin > 0 and not any(map(names_leaky_input, leaks)),
         "p_value": timing.p_value,
+        "t_statistic": None if timing.p_value is None else timing.score,
         "growth": _parts([lines["benchmark"], always_long, untimed, strategy]),
         "break_even_cost_bps": _break_even(margin, timing.turnover, cost_bps),
         "likely_leak": bool(leaks),

@@ -7,11 +7,12 @@ NAMES = {"strategy": "Strategy", "benchmark": "Benchmark", "always_long": "Alway
 
 
 def shown(figure: float | None, form: str) -> str:
-    """Return the figure in a format such as `+.1%`. What rounds to zero has no minus sign."""
+    """Return the figure in a format such as `+.1%`. What rounds to zero has no sign."""
     if figure is None:
         return "undefined"
-    sign = "+" if form.startswith("+") else ""
-    return format(figure, f"{sign}z{form.removeprefix('+')}")
+    plain = format(figure, "z" + form.removeprefix("+"))
+    signed = form.startswith("+") and figure > 0 and plain.strip("0.%")
+    return f"+{plain}" if signed else plain
 
 
 def shown_range(ends: Sequence[float] | None, form: str = ".2f") -> str:
@@ -27,7 +28,9 @@ def shown_share(share: float | None) -> str:
     return shown(share, ".1%")
 
 
-def shown_price(price: float) -> str:
+def shown_price(price: float | None) -> str:
+    if price is None:
+        return "undefined"
     return f"{price:,.2f}" if abs(price) >= 10 or price == 0 else f"{price:#.5g}"
 
 

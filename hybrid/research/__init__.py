@@ -1,0 +1,1 @@
+"""Many runs on the same prices: comparing traders, and sweeping settings."""

@@ -1,0 +1,145 @@
+"""Running trials on this machine's cores or on a Dask cluster. The results are the same."""
+
+import importlib.metadata
+import logging
+from collections.abc import Iterator, Sequence
+from concurrent.futures import BrokenExecutor, CancelledError
+from dataclasses import replace
+from typing import Any
+
+from joblib import Parallel, cpu_count, delayed
+
+from hybrid.backtesting import forecast_all
+from hybrid.compiled import Records
+from hybrid.errors import HybridError, InputError, SettingsError
+from hybrid.history import History
+from hybrid.progress import progress_bar
+from hybrid.research.trials import Family, Finished, Trial, run_trial
+from hybrid.version import __version__
+
+logger = logging.getLogger(__name__)
+
+_BARS_AT_ONCE = 2_000_000  # whose forecasts are held in memory, unless the workers need more
+_FAMILIES_PER_WORKER = 8  # in one wave: enough to keep all busy, and little to lose
+_FRUITLESS_TRIES = 3  # in a row, before lost workers end the job
+_PATIENCE = 10  # seconds, for a scheduler and again for its first worker
+
+
+def check_jobs(jobs: int | None) -> None:
+    if jobs is not None and (not isinstance(jobs, int) or (jobs < 1 and jobs != -1)):
+        raise SettingsError(f"--jobs must be 1 or more, not {jobs!r}. Leave it out for every core.")
+
+
+def run_trials(
+    families: Sequence[Family], *, jobs: int | None, dask: str | None = None, progress: bool
+) -> Iterator[Finished]:
+    """Yield each trial once, as it finishes. Each family's forecasts are computed once."""
+    total = sum(len(family.trials) for family in families)
+    if not total:
+        return
+    cores = min(cpu_count(), total, jobs if jobs and jobs > 0 else total)
+    with progress_bar(progress, total, "trials") as advance:
+        for finished in _on_cluster(families, dask) if dask else _on_cores(families, cores):
+            yield finished
+            if advance:
+                advance(1)
+
+
+def _waves(families: Sequence[Family], workers: int) -> Iterator[Sequence[Family]]:
+    fitting = _BARS_AT_ONCE // (len(families[0].history.panel.bars) * workers)
+    size = workers * min(max(fitting, 1), _FAMILIES_PER_WORKER)
+    for first in range(0, len(families), size):
+        yield families[first : first + size]
+
+
+def _forecast(history: History, first_day: int, trial: Trial) -> Records:
+    return forecast_all(history.panel, first_day, trial.settings)
+
+
+def _on_cores(families: Sequence[Family], cores: int) -> Iterator[Finished]:
+    for wave in _waves(families, cores):
+        done: set[Trial] = set()
+        fruitless = 0
+        while left := _without(wave, done):
+            try:
+                for finished in _run_wave(left, cores):
+                    done.add(finished.trial)
+                    fruitless = 0
+                    yield finished
+            except BrokenExecutor as error:
+                if (fruitless := fruitless + 1) == _FRUITLESS_TRIES:
+                    raise HybridError(
+                        "The workers keep dying, most likely for lack of memory. Lower --jobs."
+                    ) from error
+                logger.warning("A worker died. Its trials will be run again.")
+
+
+def _without(families: Sequence[Family], done: set[Trial]) -> list[Family]:
+    left = ([trial for trial in family.trials if trial not in done] for family in families)
+    return [replace(f, trials=trials) for f, trials in zip(families, left, strict=True) if trials]
+
+
+def _run_wave(families: Sequence[Family], cores: int) -> Iterator[Finished]:
+    # Large arrays reach workers as mapped files. Read-only ones would make Numba compile afresh.
+    forecasts = Parallel(min(cores, len(families)), mmap_mode="c")(
+        delayed(_forecast)(family.history, family.first_day, family.trials[0])
+        for family in families
+    )
+    yield from Parallel(cores, mmap_mode="c", return_as="generator_unordered")(
+        delayed(run_trial)(family.history, shared, family.first_day, trial)
+        for family, shared in zip(families, forecasts, strict=True)
+        for trial in family.trials
+    )
+
+
+def _on_cluster(families: Sequence[Family], address: str) -> Iterator[Finished]:
+    try:
+        import dask
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError as error:
+        raise InputError(
+            '--dask needs the dask extra. Run `pip install ".[dask]"` in the project\'s folder.'
+        ) from error
+
+    try:
+        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+    except ValueError as error:
+        raise InputError(f"--dask takes an address like tcp://HOST:8786, not {address}.") from error
+    except OSError as error:
+        raise HybridError(f"No Dask scheduler answers at {address}. Start one first.") from error
+    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        workers = _count_workers(client, address)
+        sent: dict[int, Any] = {}
+        for wave in _waves(families, workers):
+            try:
+                for future in as_completed(_submit(client, wave, sent), loop=client.loop):
+                    yield future.result()
+            except (KilledWorker, OSError, CancelledError) as error:
+                raise HybridError(
+                    f"The cluster at {address} failed ({type(error).__name__}). "
+                    "Run the same command again to go on from the finished trials."
+                ) from error
+
+
+def _count_workers(client: Any, address: str) -> int:
+    """Return the cluster's threads, once it has some and they all run this version."""
+    try:
+        client.wait_for_workers(1, timeout=_PATIENCE)
+    except TimeoutError as error:
+        raise HybridError(f"The cluster has no workers. Run `dask worker {address}`.") from error
+    versions = client.run(importlib.metadata.version, "hybrid", on_error="return")
+    for worker, version in versions.items():
+        if version != __version__:
+            raise HybridError(f"The worker at {worker} needs hybrid {__version__}. Install it.")
+    return max(sum(client.nthreads().values()), 1)
+
+
+def _submit(client: Any, families: Sequence[Family], sent: dict[int, Any]) -> Iterator[Any]:
+    """Yield the trials' futures. Their inputs are tasks too, which Dask redoes if they are lost."""
+    for family in families:
+        if id(family.history) not in sent:
+            sent[id(family.history)] = client.submit(replace, family.history, pure=False)
+        history, first_day = sent[id(family.history)], family.first_day
+        forecasts = client.submit(_forecast, history, first_day, family.trials[0], pure=False)
+        for trial in family.trials:
+            yield client.submit(run_trial, history, forecasts, first_day, trial, pure=False)
