@@ -21,9 +21,9 @@ import polars as pl
 
 import hybrid
 from hybrid.config import Settings
-from hybrid.market.inspection import inspect_sources
+from hybrid.market.inspection import describe
 from hybrid.market.reader.files import read_file
-from hybrid.market.sources import load_bars
+from hybrid.market.sources import load_bars, load_each
 from hybrid.market.yahoo import fetch
 from tests.market.prices import load, returns
 from tests.market.yahoo_server import local_yahoo
@@ -41,9 +41,8 @@ def layouts(data: Path, scratch: Path) -> Checks:
         wrong = []
         for name in names:
             path = data / "layouts" / name
-            found = inspect_sources(
-                path if form == "original" else _copy(path, form, scratch), Settings()
-            )
+            source = path if form == "original" else _copy(path, form, scratch)
+            found = describe(load_each(source, Settings()))
             rows = [row for row in expected if row["file"] == name]
             if len(found) != len(rows) or not all(_matches(row, found) for row in rows):
                 wrong.append(name)

@@ -53,15 +53,17 @@ def _fetch(arguments: Namespace) -> None:
 
 
 def _inspect(arguments: Namespace) -> None:
-    from hybrid.market.inspection import inspect_sources
+    from hybrid.market.inspection import describe
+    from hybrid.market.sources import load_each
 
-    found = inspect_sources(
+    loaded = load_each(
         arguments.sources,
         make_settings(**options.given_settings(arguments)),
         end=as_date(arguments.end, "end"),
         data_dir=arguments.data_dir,
         offline=arguments.offline,
     )
+    found = describe(loaded)
     if arguments.json:
         options.print_json(found)
         return

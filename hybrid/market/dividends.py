@@ -30,8 +30,12 @@ def find_dividends(quotes: Quotes, splits: Splits, findings: Findings, setting: 
         "the Dividends column disagrees with Adj Close",
         "Adj Close is followed",
     )
-    # Where Adj Close has a hole, the dividend shows in it when it resumes.
     alone = listed & ~np.logical_or.accumulate(adjusted)
+    findings.add(
+        quotes.days[listed & ~adjusted & ~alone],
+        "a dividend is listed where Adj Close is missing",
+        "paid only once Adj Close shows it",
+    )
     absurd = alone & (stated >= before)
     findings.add(quotes.days[absurd], "the dividend exceeds the price", "not paid")
     as_cash = _still_in_cash(quotes, alone & ~absurd, findings, setting)

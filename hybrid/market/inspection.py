@@ -1,36 +1,25 @@
 """What was read from each source, for the user to check."""
 
-import datetime
-from os import PathLike
 from typing import Any
 
 import numpy as np
 
-from hybrid.config import Settings
 from hybrid.errors import DataError
 from hybrid.market.bars import Bars
 from hybrid.market.quotes import NUMBER_FIELDS, Quotes
-from hybrid.market.sources import Sources, load_each
+from hybrid.market.sources import Loaded
 
 
-def inspect_sources(
-    sources: Sources,
-    settings: Settings,
-    *,
-    end: datetime.date | None = None,
-    data_dir: str | PathLike[str] = "data",
-    offline: bool = False,
-) -> list[dict[str, Any]]:
+def describe(loaded: Loaded) -> list[dict[str, Any]]:
     """Describe each symbol, in order. Rows and closes are the source's own, before any repair."""
-    loaded = load_each(sources, settings, end=end, data_dir=data_dir, offline=offline)
     loaded.raise_failure()
     watchlist = loaded.watchlist()
     if not watchlist:
-        raise DataError(f"The prices have no bars up to {end}. Choose a later --end.")
-    return [_describe(loaded.quotes[bars.symbol], bars) for bars in watchlist]
+        raise DataError("The prices have no bars up to --end. Choose a later day.")
+    return [_summary(loaded.quotes[bars.symbol], bars) for bars in watchlist]
 
 
-def _describe(quotes: Quotes, bars: Bars) -> dict[str, Any]:
+def _summary(quotes: Quotes, bars: Bars) -> dict[str, Any]:
     read = quotes.take(np.isfinite(quotes.close) & (quotes.close != 0))
     order = np.argsort(read.days, kind="stable")
     first, last = order[np.count_nonzero(read.days == read.days.min()) - 1], order[-1]

@@ -66,7 +66,8 @@ def load_bars(
 ) -> list[Bars]:
     """Return the bars up to `end` of every symbol that has any, sorted by symbol.
 
-    They are, bit for bit, the first bars of any later `end`. Warnings are logged.
+    They are, bit for bit, the first bars of any later `end`. Warnings are logged. A source whose
+    rows up to `end` are mostly bad is refused.
     """
     loaded = load_each(sources, settings, end=end, data_dir=data_dir, offline=offline)
     return accepted_bars(loaded, settings)

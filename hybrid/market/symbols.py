@@ -1,6 +1,7 @@
 """What may be a symbol. A symbol is only ever a name: never a path, a URL or a formula."""
 
 import re
+import unicodedata
 
 from hybrid.errors import DataError
 
@@ -10,7 +11,7 @@ _YAHOO_SYMBOL = re.compile(r"[A-Za-z0-9^][A-Za-z0-9.^=&_-]{0,39}")
 
 def checked_symbol(name: str, origin: str) -> str:
     """Return the name if it is safe to print and to write in a CSV file."""
-    symbol = name.strip()
+    symbol = unicodedata.normalize("NFKC", name).strip()
     if not symbol or not symbol.isprintable() or symbol.startswith(_FORMULA_STARTS):
         raise DataError(
             f"{name[:60]!r}, from {origin}, cannot be a symbol. Rename it: a symbol is printable "

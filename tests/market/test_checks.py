@@ -70,6 +70,12 @@ def test_adj_close_overrules_a_dividend_in_the_wrong_unit(listed):
     assert f"disagrees with Adj Close on {day(FRAME, 40)}" in bars.warnings[0]
 
 
+def test_a_dividend_in_a_hole_of_adj_close_is_paid_when_it_resumes():
+    bars = load(changed(PAYING, [40, 41], Adj_Close=np.nan))
+    assert np.flatnonzero(bars.dividend).tolist() == [42]
+    assert "Adj Close is missing" in bars.warnings[0]
+
+
 def test_a_dividend_on_a_missing_bar_is_paid_on_the_next():
     bars = load(changed(PAYING, 40, Close=np.nan))
     assert bars.dividend[40] == 2 == bars.dividend.sum()
@@ -243,10 +249,17 @@ def test_loading_to_a_day_gives_the_first_bars_of_loading_everything(faults, spl
         lasting = length if factor > 0 or "Close" not in columns else 1
         frame = scaled(frame, slice(row, row + lasting), factor, columns)
     frame = frame.round(2) if rounded else frame
-    try:
-        whole = load(frame)
-    except DataError as error:
-        assume("mostly bad" not in str(error))
-        raise
+    whole = unless_mostly_bad(frame, None)
+    assume(whole is not None)
     for end in frame.index.date:
-        assert_same_bars(load(frame, end=end), whole, (whole.days <= np.datetime64(end)).sum())
+        if (part := unless_mostly_bad(frame, end)) is not None:
+            assert_same_bars(part, whole, (whole.days <= np.datetime64(end)).sum())
+
+
+def unless_mostly_bad(frame, end):
+    try:
+        return load(frame, end=end)
+    except DataError as error:
+        if "mostly bad" in str(error):
+            return None
+        raise

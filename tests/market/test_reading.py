@@ -246,7 +246,7 @@ def test_any_column_can_prove_the_decimal_mark(saved):
     assert load(path).close[0] == 119_380
 
 
-@pytest.mark.parametrize("cell", ['"1512,5"', "1,512.50", "about 1512", "#VALUE!"])
+@pytest.mark.parametrize("cell", ['"1512,5"', "1,512.50", "about 1512", "#VALUE!", "1e308"])
 def test_an_odd_close_is_left_out_and_never_misread(saved, cell):
     bars = load(saved(FRAME["Close"].to_csv() + f"2021-03-01,{cell}\n"))
     assert len(bars) == len(FRAME)

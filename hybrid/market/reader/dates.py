@@ -133,7 +133,7 @@ def _settle(readings: dict[str, Days], example: str, origin: str) -> str:
 
 def _from_numbers(numbers: Floats) -> Days:
     """Read 20240131, spreadsheet serial numbers, or Unix times from seconds to nanoseconds."""
-    known = np.isfinite(numbers)
+    known = np.abs(numbers) < 1e19
     size = float(np.median(np.abs(numbers[known]))) if known.any() else 0.0
     if size < 1_000:
         return np.full(len(numbers), _NO_DAY)

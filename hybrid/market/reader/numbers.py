@@ -15,6 +15,7 @@ _EMPTY = r"(?i)^(|\W+|null|none|nan|na|nd|#?n/a|#n/a n/a)$"
 _CURRENCY = r"^[A-Z]{0,2}\p{Sc}|^[A-Z]{3}|\p{Sc}$|[A-Z]{3}$|%$"
 _MULTIPLES = {"K": "e3", "k": "e3", "M": "e6", "B": "e9", "万": "e4", "亿": "e8"}
 _SAMPLE_ROWS = 16
+_LARGEST = 1e30  # beyond any price, and small enough that ratios of ratios cannot overflow
 
 
 def _proof_of(mark: str) -> str:
@@ -66,6 +67,13 @@ def _evidence(written: list[pl.Series], others: Sequence[pl.Series]) -> Iterator
 
 def read_numbers(cells: pl.Series, mark: str) -> Floats:
     """Return each cell's number: NaN where it is empty, infinite where it is not a number."""
+    numbers = _parsed(cells, mark)
+    size = np.abs(numbers)
+    absurd = (size > _LARGEST) | ((size < 1 / _LARGEST) & (size > 0))
+    return np.where(absurd, np.inf, numbers) if absurd.any() else numbers
+
+
+def _parsed(cells: pl.Series, mark: str) -> Floats:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells.cast(pl.Float64).to_numpy()
     cells = cells.cast(pl.String)
