@@ -16,7 +16,7 @@ from hybrid.report.wording import NAMES, shown
 Figure: TypeAlias = dict[str, Any]
 
 BLUE, ORANGE, GREY, GREEN, RED = "#2f6fde", "#f4bd78", "#8a93a3", "#1c9c6b", "#d9484f"
-COLORS = {"benchmark": GREY, "always_long": ORANGE, "strategy": BLUE}  # in drawing order
+COLORS = {"always_long": ORANGE, "benchmark": GREY, "strategy": BLUE}  # in drawing order
 _GRID = "rgba(138, 147, 163, 0.2)"
 _FEWEST_FOR_SKILL = 20  # days in a period
 
@@ -25,9 +25,9 @@ def equity_chart(lines: Mapping[str, Line], cash: float) -> Figure:
     traces: list[dict[str, Any]] = []
     for name, color in COLORS.items():
         growth = lines[name].growth()
-        # Always-long is drawn wider, so that it still shows where the strategy lies on top of it.
+        # Always-long is drawn wider, so that it still shows where another line lies on top of it.
         style = {"color": color, "width": 3.2 if name == "always_long" else 1.4}
-        label = {"name": NAMES[name], "legendgroup": name}
+        label = {"name": NAMES[name], "legendgroup": name, "legendrank": list(NAMES).index(name)}
         shared = {**label, "x": dates(lines[name].dates), "mode": "lines", "line": style}
         traces += [
             {**shared, "y": numbers(cash * growth, 2)},

@@ -71,6 +71,10 @@ def _against_luck(outcomes: Outcomes, buys: Array) -> tuple[int, float, float]:
         return table
 
     size, positions, gains = grid(outcomes.column("size")), grid(buys), grid(returns)
+    # Against the mean position so far, not the whole run's. In any one sample, stretches after a
+    # fall look better than that sample's mean, which would flatter every slow contrarian.
+    so_far = (size * positions).cumsum(axis=1) / np.maximum(size.cumsum(axis=1), _ROUNDING)
+    positions -= so_far * (size > 0)
     # Being long in a rising market is not timing, and neither is following its volatility.
     _remove_fit([positions, gains], size, grid(outcomes.column("forecast_volatility")))
     gains *= size
@@ -79,11 +83,16 @@ def _against_luck(outcomes: Outcomes, buys: Array) -> tuple[int, float, float]:
     spread = math.sqrt((daily**2).sum())
     if spread < _ROUNDING:
         return days, 0.0, 1.0
-    spectrum = np.einsum("sf,sf->f", np.fft.rfft(positions).conj(), np.fft.rfft(gains))
-    shifted = np.fft.irfft(spectrum, days)  # the total gain at every circular shift; first, none
+    shifted = gain_at_each_shift(positions, gains)
     as_lucky = float((shifted >= shifted[0] - _ROUNDING * spread).mean())
     score = float(daily.sum()) / spread
     return days, score, max(as_lucky, NORMAL.cdf(-score))
+
+
+def gain_at_each_shift(positions: Array, gains: Array) -> Array:
+    """Return the total gain with all positions 0, 1, 2… days later, wrapping around at the end."""
+    spectrum = np.einsum("sf,sf->f", np.fft.rfft(positions).conj(), np.fft.rfft(gains))
+    return np.fft.irfft(spectrum, positions.shape[1])
 
 
 def _remove_fit(tables: list[Array], weights: Array, volatility: Array) -> None:

@@ -106,16 +106,16 @@ def compare(
 
 
 def _entrants(chosen: Settings, given: dict[str, Any]) -> dict[str, Trial]:
-    def unleaning(**changes: Any) -> Trial:
-        return Trial(make_settings(**given | dict(changes, lean=0)))
+    def variant(**changes: Any) -> Trial:
+        return Trial(make_settings(**given | changes))
 
     # The preset keeps its own method, on the user's prices, dates and broker's terms.
     terms = of_stages(chosen, DATA, ACCOUNT)
     terms |= {name: getattr(chosen, name) for name in ("trade", "warmup", "min_bars")}
     return {
-        **{rule: unleaning(rule=rule) for rule in _CUMULATIVE},
+        **{rule: variant(rule=rule, lean=0) for rule in _CUMULATIVE},
         **{
-            _max_name(rule, reward): unleaning(rule=f"max-{rule}", reward=reward)
+            _max_name(rule, reward): variant(rule=f"max-{rule}", reward=reward, lean=0)
             for reward in _REWARDS
             for rule in _CUMULATIVE
         },

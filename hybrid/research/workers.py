@@ -2,7 +2,7 @@
 
 import importlib.metadata
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import replace
 from typing import Any
@@ -58,12 +58,12 @@ def _forecast(history: History, first_day: int, trial: Trial) -> Records:
 
 def _on_cores(families: Sequence[Family], cores: int) -> Iterator[Finished]:
     for wave in _waves(families, cores):
-        done: set[Trial] = set()
-        fruitless = 0
-        while left := _without(wave, done):
+        pairs = ((index, trial) for index, family in enumerate(wave) for trial in family.trials)
+        pending, fruitless = dict(enumerate(pairs)), 0
+        while pending:
             try:
-                for finished in _run_wave(left, cores):
-                    done.add(finished.trial)
+                for number, finished in _run_wave(wave, pending.copy(), cores):
+                    del pending[number]
                     fruitless = 0
                     yield finished
             except BrokenExecutor as error:
@@ -71,25 +71,25 @@ def _on_cores(families: Sequence[Family], cores: int) -> Iterator[Finished]:
                     raise HybridError(
                         "The workers keep dying, most likely for lack of memory. Lower --jobs."
                     ) from error
-                logger.warning("A worker died. Its trials will be run again.")
+                logger.warning("A worker died. Its unfinished trials will be run again.")
 
 
-def _without(families: Sequence[Family], done: set[Trial]) -> list[Family]:
-    left = ([trial for trial in family.trials if trial not in done] for family in families)
-    return [replace(f, trials=trials) for f, trials in zip(families, left, strict=True) if trials]
-
-
-def _run_wave(families: Sequence[Family], cores: int) -> Iterator[Finished]:
+def _run_wave(
+    wave: Sequence[Family], trials: Mapping[int, tuple[int, Trial]], cores: int
+) -> Iterator[tuple[int, Finished]]:
+    """Run the numbered trials, each of which names its family by its place in the wave."""
     # Large arrays reach workers as mapped files. Read-only ones would make Numba compile afresh.
-    forecasts = Parallel(min(cores, len(families)), mmap_mode="c")(
-        delayed(_forecast)(family.history, family.first_day, family.trials[0])
-        for family in families
+    forecasts = Parallel(cores if len(wave) > 1 else 1, mmap_mode="c")(
+        delayed(_forecast)(family.history, family.first_day, family.trials[0]) for family in wave
     )
     yield from Parallel(cores, mmap_mode="c", return_as="generator_unordered")(
-        delayed(run_trial)(family.history, shared, family.first_day, trial)
-        for family, shared in zip(families, forecasts, strict=True)
-        for trial in family.trials
+        delayed(_numbered)(number, wave[at].history, forecasts[at], wave[at].first_day, trial)
+        for number, (at, trial) in trials.items()
     )
+
+
+def _numbered(number: int, *arguments: Any) -> tuple[int, Finished]:
+    return number, run_trial(*arguments)
 
 
 def _on_cluster(families: Sequence[Family], address: str) -> Iterator[Finished]:
