@@ -64,25 +64,25 @@ class Settings:
         "what members see: a few varied inputs each, or all the last five closes",
         choices=("varied", "closes"),
     )
-    members: int = _setting(FORECAST, 32, "ELMs in the ensemble", (1, 1000))
-    hidden: int = _setting(FORECAST, 12, "hidden nodes in each member", (1, 5000))
+    members: int = _setting(FORECAST, 40, "ELMs in the ensemble", (1, 1000))
+    hidden: int = _setting(FORECAST, 20, "hidden nodes in each member", (1, 5000))
     activation: str = _setting(
         FORECAST, "tanh", "of the hidden nodes", choices=("sigmoid", "tanh", "relu")
     )
-    ridge: float = _setting(FORECAST, 200.0, "how hard a member's fit is shrunk", (1e-3, 1e9))
+    ridge: float = _setting(FORECAST, 50.0, "how hard a member's fit is shrunk", (1e-3, 1e9))
     refit_every: int = _setting(FORECAST, 10, "days between solves", (1, 1000))
-    memory: int = _setting(FORECAST, 2500, "half-life of what members learn, in days", (1, 10**6))
+    memory: int = _setting(FORECAST, 5000, "half-life of what members learn, in days", (1, 10**6))
     short_memory: int = _setting(FORECAST, 60, "the same for the forgetful members", (1, 10**6))
     mixing: str = _setting(
         FORECAST, "stack", "weigh members by their record, or equally", choices=("stack", "mean")
     )
-    mix_memory: int = _setting(FORECAST, 2500, "half-life of that record, in days", (1, 10**6))
+    mix_memory: int = _setting(FORECAST, 5000, "half-life of that record, in days", (1, 10**6))
     mix_ridge: float = _setting(FORECAST, 2.0, "how hard the members' weights are shrunk", (0, 1e6))
     close_evidence: float = _setting(
         FORECAST, 0.5, "standard errors of skill that a member needs on the next close", (0, 100)
     )
     trade_evidence: float = _setting(
-        FORECAST, 1.5, "the same on the return that can be traded", (0, 100)
+        FORECAST, 1.0, "the same on the return that can be traded", (0, 100)
     )
     prior_drift: float = _setting(
         FORECAST, 0.025, "the mean return assumed at first, in daily volatilities", (-1, 1)
@@ -113,8 +113,11 @@ class Settings:
         "what a max-reward rule maximises: the open trade's running return, or one day's",
         choices=("trade", "daily"),
     )
-    discount: float = _setting(TRADER, 0.8, "the weight of the next day's value", (0, 0.9999))
+    discount: float = _setting(TRADER, 0.5, "the weight of the next day's value", (0, 0.9999))
     learning_rate: float = _setting(TRADER, 0.0, "the step size; 0 means 1/visits", (0, 1))
+    prior_visits: float = _setting(
+        TRADER, 5000.0, "visits that the forecast's own word is worth; 0 starts at zeros", (0, 1e12)
+    )
     exploration: float = _setting(
         TRADER, 0.1, "chance of a random action while learning; orders never explore", (0, 1)
     )
@@ -126,15 +129,15 @@ class Settings:
     agreement_bins: int = _setting(TRADER, 2, "bins of the members' votes", (1, 1001))
     lean: float = _setting(
         TRADER,
-        0.1,
+        0.05,
         "lean towards buy, in daily volatilities, until forecasts are trusted",
         (0, 100),
     )
     trust_at: float = _setting(
-        TRADER, 4.0, "the t-statistic of the forecasts' record that ends the lean", (1e-3, 1e6)
+        TRADER, 0.03, "the IC, less two standard errors, that ends the lean", (1e-6, 1)
     )
     hurdle: float = _setting(
-        TRADER, 1.0, "times its cost that a change of side must earn", (0, 1e3)
+        TRADER, 0.7, "times its cost that a change of side must earn", (0, 1e3)
     )
     scaled_rewards: bool = _setting(TRADER, True, "measure rewards in volatilities")
     reward_limit: float = _setting(TRADER, 5.0, "the largest reward so measured", (0.1, 1e6))
@@ -154,7 +157,13 @@ class Settings:
         SIZING, 0.03, "no symbol is sized as calmer than this, yearly", (1e-4, 10)
     )
     risk_memory: int = _setting(
-        SIZING, 63, "days over which symbols' moving together is measured", (2, 10**6)
+        SIZING, 21, "days over which symbols' moving together is measured", (2, 10**6)
+    )
+    size_memory: int = _setting(
+        SIZING, 4, "days over which volatility forecasts are smoothed for sizing", (1, 10**6)
+    )
+    diversify: float = _setting(
+        SIZING, 1.0, "0 sizes by volatility alone; 1 also by moving with the rest", (0, 3)
     )
     max_weight: float = _setting(SIZING, 1.0, "largest share of equity in one symbol", (1e-6, 1))
 
@@ -216,6 +225,7 @@ def _thesis(asked: Settings) -> dict[str, Any]:
         "learning_rate": 0.01 if asked.rule.endswith("sarsa") else 0.1,
         "exploration": 0.1,
         "passes": 10,
+        "prior_visits": 0.0,
         "bins": 1,
         "agreement_bins": asked.members + 1,  # one state for each count of up votes
         "lean": 0.0,

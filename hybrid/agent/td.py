@@ -16,6 +16,7 @@ RULE = record_type(
     ("criterion", "i8"),
     ("discount", "f8"),
     ("learning_rate", "f8"),  # 0 means 1/n at an entry's nth visit
+    ("prior_visits", "f8"),  # what the table's first values add to that n
     ("exploration", "f8"),
     ("on_policy", "?"),  # Sarsa values the action taken next, Q-learning the best one
 )
@@ -53,7 +54,7 @@ def update(
     else:
         target = max(reward, reward + future)
     visits[state, action] += 1
-    rate = rule.learning_rate if rule.learning_rate > 0 else 1 / visits[state, action]
+    rate = rule.learning_rate or 1 / (visits[state, action] + rule.prior_visits)
     error: float = target - q[state, action]
     q[state, action] += rate * error
     return error

@@ -37,8 +37,13 @@ class Trader:
     @classmethod
     def new(cls, settings: Settings) -> "Trader":
         shape = (count_states(settings), 2)
+        q = np.zeros(shape)
+        if settings.prior_visits and settings.scaled_rewards:
+            # Take each forecast at its word, until the rewards in its bin say otherwise.
+            expected = describe_states(settings)["forecast"] + settings.prior_drift
+            q[:, td.BUY], q[:, td.SELL] = expected, -expected
         return cls(
-            q=np.zeros(shape),
+            q=q,
             visits=np.zeros(shape, np.int64),
             holdings=np.zeros(0, np.int64),
             recent=np.zeros(0, _RECENT),
@@ -116,7 +121,7 @@ def _rule(settings: Settings) -> Records:
     best = td.BEST_RUNNING if settings.reward == "trade" else td.BEST_REWARD
     criterion = best if settings.rule.startswith("max-") else td.SUM
     on_policy = settings.rule.endswith("sarsa")
-    rates = (settings.discount, settings.learning_rate, settings.exploration)
+    rates = (settings.discount, settings.learning_rate, settings.prior_visits, settings.exploration)
     return np.array([(criterion, *rates, on_policy)], td.RULE)
 
 

@@ -23,6 +23,7 @@ class Ensemble:
     seen: Array  # the columns of the inputs that it sees, padded with -1
     weights: Array
     biases: Array
+    ridge: Array
     decay: Array  # of its sums, per block
     sums: Array
     output: Array
@@ -37,6 +38,8 @@ class Ensemble:
             seen=np.full((len(members), widest), -1, np.int64),
             weights=np.zeros((len(members), widest, n_hidden), np.float32),
             biases=np.zeros((len(members), n_hidden), np.float32),
+            # In proportion to the nodes, so that more of them do not loosen the fit.
+            ridge=np.array([settings.ridge * n_hidden * member.stiffness for member in members]),
             decay=np.zeros(len(members)),
             sums=np.zeros((len(members), width, width)),
             output=np.zeros((len(members), N_TARGETS, n_hidden + 1), np.float32),
@@ -76,8 +79,7 @@ class Ensemble:
                     schedule.lessons,
                     schedule.lesson_edges,
                     self.decay[member],
-                    # Scaled so that neither more nodes nor a larger gain loosens the fit.
-                    settings.ridge * float(np.square(self.weights[member]).sum()),
+                    self.ridge[member],
                     self.sums[member],
                     self.output[member],
                     forecasts[member],

@@ -9,26 +9,25 @@ from itertools import cycle, islice
 
 from hybrid.config import Settings
 
-_NEARLY_LINEAR, _CURVED = 0.3, 1.0
-
 
 @dataclass(frozen=True, slots=True)
 class Member:
     inputs: tuple[str, ...]
     gain: float  # the spread of its hidden weights: small keeps its response close to a line
+    stiffness: float  # times the ridge
     forgetful: bool = False  # uses the short memory, to follow a signal that changes
 
 
 def _line(*inputs: str) -> Member:
-    return Member(inputs, _NEARLY_LINEAR)
+    return Member(inputs, gain=0.3, stiffness=1.0)
 
 
 def _curve(*inputs: str) -> Member:
-    return Member(inputs, _CURVED)
+    return Member(inputs, gain=1.25, stiffness=0.25)
 
 
 def _recent(*inputs: str) -> Member:
-    return Member(inputs, _NEARLY_LINEAR, forgetful=True)
+    return Member(inputs, gain=0.3, stiffness=0.4, forgetful=True)
 
 
 _CLOSES = _curve("return_1", "return_2", "return_3", "return_4", "return_5")
@@ -57,7 +56,7 @@ _VARIED = (
     _recent("return_3"),
     _recent("return_10"),
     _recent("return_21"),
-    _recent("lag_1", "lag_2", "lag_3"),
+    _recent("lag_1", "lag_2", "lag_3", "lag_4", "lag_5"),
     _curve("lag_1", "lag_3"),
     _curve("lag_2", "lag_3"),
     _curve("lag_1", "return_21"),
@@ -67,6 +66,14 @@ _VARIED = (
     _curve("level", "variance_year"),
     _curve("weekday"),
     _curve("lag_1", "variance_week"),
+    _curve("lag_1", "lag_4"),
+    _curve("lag_1", "lag_5"),
+    _curve("lag_2", "lag_4"),
+    _curve("lag_2", "lag_5"),
+    _curve("lag_2", "return_5"),
+    _curve("lag_2"),
+    _recent("lag_2"),
+    _recent("lag_1", "lag_2"),
 )
 
 

@@ -19,12 +19,16 @@ MIXED = record_type(
     ("mean", "f4"),  # of the target so far
     ("excess", "f4"),  # the forecast, less that mean
     ("agreement", "f4"),  # the share of the members' weight that votes up
-    ("record", "f4"),  # the t-statistic of the mix's past forecasts
+    ("record", "f4"),  # the IC of the mix's past forecasts less two standard errors, or 0
 )
 _TOTALS = record_type(
-    *((name, "f8") for name in ("days", "target", "mean", "score", "score_variance"))
+    *(
+        (name, "f8")
+        for name in ("days", "target", "mean", "score", "score_variance", "rows", "square")
+    )
 )
 _LOWER, _TRANSPOSED = ord("L"), ord("T")
+_HEAVIEST = 3.0  # a young member's forecasts are tiny, and a weight fitted to them would not last
 _SWEEPS = 20  # of coordinate descent; each solve starts from the last one's weights
 
 
@@ -152,7 +156,8 @@ def _blend(
             for index in range(len(source)):
                 excess[index] += weight * source[index]
                 votes[index] += weight if source[index] > neutral else 0.0
-    record = totals.score / math.sqrt(totals.score_variance) if totals.score_variance > 0 else 0.0
+    proven = totals.score - 2 * math.sqrt(totals.score_variance)
+    record = proven / math.sqrt(totals.square * totals.rows) if proven > 0 else 0.0
     for index in range(stop - first):
         row = mixed[first + index]
         row.mean, row.excess, row.record = totals.mean, excess[index], record
@@ -192,6 +197,7 @@ def _add_scores(
         score_variances[member] *= decay**2
     totals.days, totals.target = decay * totals.days, decay * totals.target
     totals.score, totals.score_variance = decay * totals.score, decay**2 * totals.score_variance
+    totals.rows, totals.square = decay * totals.rows + len(learned), decay * totals.square
     surprises = np.empty(len(learned), np.float32)
     first = 0
     while first < len(learned):
@@ -201,6 +207,7 @@ def _add_scores(
             surprises[stop] = targets[row, target] - mixed[row].mean
             outcome += targets[row, target]
             mix_score += surprises[stop] * mixed[row].excess
+            totals.square += float(mixed[row].excess) ** 2
             stop += 1
         totals.days += 1
         totals.target += outcome / (stop - first)
@@ -239,4 +246,4 @@ def _stack(
                 unexplained -= products[member, other] * weights[other]
             unexplained += size * weights[member]
             stiffness = size + ridge * score_variances[member] / size
-            weights[member] = max(unexplained / stiffness, 0.0)
+            weights[member] = min(max(unexplained / stiffness, 0.0), _HEAVIEST)

@@ -1,51 +1,64 @@
-"""How much of the account a symbol gets when the trader wants it. The work is linear in symbols."""
+"""How much of the account a symbol gets when the trader wants it. The work is linear in symbols.
+
+Risk sizing gives each symbol about the same share of the portfolio's risk, then scales the whole
+to the target volatility, never above fully invested. One common factor stands in for a covariance
+matrix, which would be noisier and would grow with the square of the symbols.
+"""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, Records, grown, kernel, record_type
+from hybrid.compiled import Array, Record, Records, grown, kernel, record_type
 from hybrid.config import Settings
 from hybrid.market.panel import day_starts
 
 # Shares of equity. Both are 0 for a symbol that only teaches or has no forecast yet.
 SIZE = record_type(("strategy", "f8"), ("equal", "f8"))
 
+# A shock is a return over its forecast volatility. The common shock is the day's mean of them.
 _SYMBOL = record_type(
     ("bars", "i8"),
     ("day", "i8"),
     ("days_per_bar", "f8"),  # trailing: a whole-sample count would look ahead
-    ("volatility", "f8"),  # forecast for the next bar; 0 until there is one
+    ("volatility", "f8"),  # of the next bar, smoothed; 0 until there is a forecast
+    ("shock", "f8"),
+    ("with_common", "f8"),  # trailing mean of its shock times the common one
+    ("common", "f8"),  # trailing mean of the common shock squared, on its own days
+    ("risk", "f8"),  # weight times volatility, before the scaling to the target
 )
-# Trailing means of the squared return of a basket with equal risk in each symbol, and of what
-# that would be if the symbols moved as one.
-_BASKET = record_type(("days", "i8"), ("variance", "f8"), ("undiversified", "f8"))
+# Trailing means of the portfolio's squared shock, and of what that would be were symbols all alike.
+_PORTFOLIO = record_type(("days", "i8"), ("variance", "f8"), ("undiversified", "f8"))
+_TERMS = record_type(
+    *((name, "f8") for name in ("target_volatility", "volatility_floor", "diversify")),
+    *((name, "i8") for name in ("risk_memory", "size_memory", "settle_after")),
+)
 _DAYS_PER_YEAR = 365.25
+_MONTH, _YEAR = 21, 252  # in bars
 _LONGEST_GAP = 31  # days; a longer one is a halt, not the pace of the bars
+_LARGEST_SHOCK = 6.0
+_LOWEST_BETA, _HIGHEST_BETA = 0.4, 2.0
 
 
 @dataclass(slots=True)
 class Sizer:
     symbols: Records
-    basket: Records
+    portfolio: Records
 
     @classmethod
     def new(cls) -> "Sizer":
-        return cls(np.zeros(0, _SYMBOL), np.zeros(1, _BASKET))
+        return cls(np.zeros(0, _SYMBOL), np.zeros(1, _PORTFOLIO))
 
     def observe(
         self, bars: Records, returns: Array, volatility: Array, traded: Array, settings: Settings
     ) -> Records:
         """Return a SIZE record for each bar, given its log return and the next bar's volatility."""
         self.symbols = grown(self.symbols, len(traded))
+        terms = np.array([tuple(getattr(settings, name) for name in _TERMS.names or ())], _TERMS)
         sizes = np.zeros(len(bars), SIZE)
-        _size(
-            *(bars, day_starts(bars), returns.copy(), volatility, traded),
-            *(settings.target_volatility, settings.volatility_floor, settings.risk_memory),
-            settings.settle_after,
-            *(self.symbols, self.basket, sizes),
-        )
+        starts, returns = day_starts(bars), returns.copy()
+        _size(bars, starts, returns, volatility, traded, terms, self.symbols, self.portfolio, sizes)
         wanted = sizes["strategy" if settings.sizing == "risk" else "equal"]
         sizes["strategy"] = np.minimum(wanted, settings.max_weight)
         return sizes
@@ -58,50 +71,90 @@ def _size(
     returns: Array,
     volatility: Array,
     traded: Array,
-    target: float,
-    floor: float,
-    memory: int,
-    settle_after: int,
+    all_terms: Records,
     symbols: Records,
-    baskets: Records,
+    portfolios: Records,
     sizes: Records,
 ) -> None:
-    basket, yearly = baskets[0], np.zeros(len(symbols))
+    terms, portfolio = all_terms[0], portfolios[0]
+    unscaled = np.zeros(len(symbols))  # weights
     for day in range(len(starts) - 1):
-        first, stop, today = starts[day], starts[day + 1], bars[starts[day]].day
-        shocks, movers = 0.0, 0
+        first, stop = starts[day], starts[day + 1]
+        _measure(bars[first:stop], returns[first:stop], traded, terms, symbols, portfolio)
         for row in range(first, stop):
-            symbol = symbols[bars[row].symbol]
-            if symbol.bars > 0:
-                gap = min(today - symbol.day, _LONGEST_GAP)
-                # Five bars a week count as a month of evidence, until the real pace outweighs it.
-                symbol.days_per_bar += (gap - symbol.days_per_bar) / min(symbol.bars + 21, 252)
-                if traded[bars[row].symbol] and symbol.volatility > 0:
-                    shocks += min(max(returns[row] / symbol.volatility, -6.0), 6.0)
-                    movers += 1
-            else:
-                symbol.days_per_bar = 7 / 5
-            symbol.bars, symbol.day, symbol.volatility = symbol.bars + 1, today, volatility[row]
-        if movers:
-            basket.days += 1
-            span = min(basket.days, memory)
-            basket.variance += (shocks**2 - basket.variance) / span
-            basket.undiversified += (movers**2 - basket.undiversified) / span
+            _follow(symbols[bars[row].symbol], bars[row].day, volatility[row], terms)
 
-        trading, inverse_total = 0, 0.0
+        trading, total_weight, total_risk, squared_risk = 0, 0.0, 0.0, 0.0
         for index in range(len(symbols)):
             symbol = symbols[index]
-            if traded[index] and symbol.volatility > 0 and today - symbol.day <= settle_after:
-                per_year = math.sqrt(_DAYS_PER_YEAR / symbol.days_per_bar)
-                yearly[index] = max(symbol.volatility * per_year, floor)
+            is_live = symbol.volatility > 0 and bars[first].day - symbol.day <= terms.settle_after
+            if traded[index] and is_live:
+                yearly = symbol.volatility * math.sqrt(_DAYS_PER_YEAR / symbol.days_per_bar)
+                unscaled[index] = symbol.risk / max(yearly, terms.volatility_floor)
                 trading += 1
-                inverse_total += 1 / yearly[index]
+                total_weight += unscaled[index]
+                total_risk += symbol.risk
+                squared_risk += symbol.risk**2
         if trading == 0:
             continue
-        togetherness = basket.variance / basket.undiversified if basket.days >= 21 else 1.0
-        togetherness = min(max(togetherness, 1 / trading), 1.0)
-        risk_each = min(target / (trading * math.sqrt(togetherness)), 1 / inverse_total)
+        # Between symbols that are independent and symbols that move as one.
+        alike = portfolio.variance / portfolio.undiversified if portfolio.days >= _MONTH else 1.0
+        variance = max(min(alike, 1.0) * total_risk**2, squared_risk)
+        scale = min(terms.target_volatility / math.sqrt(variance), 1 / total_weight)
         for row in range(first, stop):
             if traded[bars[row].symbol] and volatility[row] > 0:
-                sizes[row].strategy = risk_each / yearly[bars[row].symbol]
+                sizes[row].strategy = scale * unscaled[bars[row].symbol]
                 sizes[row].equal = 1 / trading
+
+
+@kernel
+def _measure(
+    today: Records,
+    returns: Array,
+    traded: Array,
+    terms: Record,
+    symbols: Records,
+    portfolio: Record,
+) -> None:
+    """Take the day's returns into the measures of how far the traded symbols move together."""
+    movers, common, shock, total_risk = 0, 0.0, 0.0, 0.0
+    for row in range(len(today)):
+        symbol = symbols[today[row].symbol]
+        if traded[today[row].symbol] and symbol.volatility > 0:
+            symbol.shock = min(
+                max(returns[row] / symbol.volatility, -_LARGEST_SHOCK), _LARGEST_SHOCK
+            )
+            movers += 1
+            common += symbol.shock
+            shock += symbol.risk * symbol.shock
+            total_risk += symbol.risk
+    if movers == 0:
+        return
+    common /= movers
+    portfolio.days += 1
+    span = min(portfolio.days, terms.risk_memory)
+    portfolio.variance += (shock**2 - portfolio.variance) / span
+    portfolio.undiversified += (total_risk**2 - portfolio.undiversified) / span
+    for row in range(len(today)):
+        symbol = symbols[today[row].symbol]
+        # A symbol that trades alone that day would only be compared with itself.
+        if traded[today[row].symbol] and symbol.volatility > 0 and movers > 1:
+            symbol.with_common += (symbol.shock * common - symbol.with_common) / _YEAR
+            symbol.common += (common**2 - symbol.common) / _YEAR
+
+
+@kernel
+def _follow(symbol: Record, day: int, volatility: float, terms: Record) -> None:
+    if symbol.bars == 0:
+        # Five bars a week and a beta of one count as a month of evidence, until outweighed.
+        symbol.days_per_bar = 7 / 5
+        symbol.with_common = symbol.common = 0.4 * _MONTH / _YEAR
+    else:
+        gap = min(day - symbol.day, _LONGEST_GAP)
+        symbol.days_per_bar += (gap - symbol.days_per_bar) / min(symbol.bars + _MONTH, _YEAR)
+    symbol.bars, symbol.day = symbol.bars + 1, day
+    # A forecast that jumps for one day, as before earnings, is not worth two fills.
+    span = terms.size_memory if symbol.volatility > 0 else 1
+    symbol.volatility += (volatility - symbol.volatility) / span
+    beta = min(max(symbol.with_common / symbol.common, _LOWEST_BETA), _HIGHEST_BETA)
+    symbol.risk = beta**-terms.diversify
