@@ -21,7 +21,7 @@ INPUT = np.dtype(
             *("lag_1", "lag_2", "lag_3", "lag_4", "lag_5"),
             *("gap", "intraday", "place_in_range", "overnight_trend", "volume"),
             *("variance_1", "variance_week", "variance_quarter", "variance_year", "level"),
-            *("quarter_echo", "year_echo", "weekday"),
+            *("quarter_echo", "year_echo", "recent_news", "weekday"),
             *("market_1", "market_5", "market_variance", "relative_21", "relative_252"),
         )
     ]
@@ -55,7 +55,7 @@ _TRAIL = record_type(
     ("log_volume", "f8"),
     ("total", "f8", (_RING,)),  # log total return since the first bar
     ("shock", "f4", (_RING,)),  # return over the scale known before it
-    ("burst", "f4", (_RING,)),  # how unusual the bar's variance was
+    ("news", "f4", (_RING,)),  # a large gap on heavy volume, as when a company reports
 )
 _MARKET = record_type(
     ("ticks", "i8"),
@@ -102,10 +102,10 @@ class Features:
         self.observe(panel, min_bars=0)
         self.market = market
 
-    def rescale(self, symbol: int, ratio: float) -> None:
-        """Follow a source that has divided its past prices by `ratio`."""
+    def rescale(self, symbol: int, ratio: float, volume_ratio: float) -> None:
+        """Divide past prices by `ratio`, and multiply past volumes by `volume_ratio`."""
         self.trails["close"][symbol] /= ratio
-        self.trails["log_volume"][symbol] += math.log(ratio)
+        self.trails["log_volume"][symbol] += math.log(volume_ratio)
 
 
 @kernel
@@ -126,6 +126,7 @@ def _observe(
             if trail.bars > 0:
                 _advance(trail, bar, seen, inputs[row])
                 _describe_returns(trail, inputs[row])
+                _describe_news(trail, inputs[row])
                 _describe_market(market, inputs[row])
             trail.close, trail.intraday = bar.close, math.log(bar.close / bar.open)
             trail.bars += 1
@@ -169,12 +170,11 @@ def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
     now = count % _RING
     trail.total[now] = trail.total[(count - 1) % _RING] + close_return
     trail.shock[now] = _clip(close_return / expected)
-    trail.burst[now] = math.log(0.2 + min(seen.variance / expected**2, 50))
     trail.overnight = _mean(trail.overnight, _clip((gap - intraday) / expected), count, 63)
 
     x.gap, x.intraday = _clip(1.7 * gap / expected), _clip(1.2 * intraday / expected)
     x.overnight_trend = _clip(10 * trail.overnight)
-    x.variance_1 = _clip(1.6 * trail.burst[now])
+    x.variance_1 = _clip(1.6 * math.log(0.2 + seen.variance / expected**2))
     x.variance_week = _clip(3 * math.log((trail.week + tiny) / blend))
     x.variance_quarter = _clip(4 * math.log((trail.quarter + tiny) / blend))
     x.variance_year = _clip(2 * math.log((trail.year + tiny) / blend))
@@ -187,6 +187,8 @@ def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
         trail.volumes += 1
         trail.log_volume = _mean(trail.log_volume, log_volume, trail.volumes, 21)
         x.volume = _clip(2.5 * (log_volume - trail.log_volume))
+    heavy, large = min(max(x.volume - 0.5, 0), 3), min(max(abs(gap) / expected - 0.3, 0), 2)
+    trail.news[now] = heavy * large / 3
 
 
 @kernel
@@ -199,9 +201,20 @@ def _describe_returns(trail: Record, x: Record) -> None:
     x.lag_1, x.lag_2 = trail.shock[now % _RING], trail.shock[(now - 1) % _RING]
     x.lag_3, x.lag_4 = trail.shock[(now - 2) % _RING], trail.shock[(now - 3) % _RING]
     x.lag_5 = trail.shock[(now - 4) % _RING]
-    # Companies report every quarter, and on much the same day each year.
-    x.quarter_echo = _clip(_echo(trail, 63) + _echo(trail, 126) + _echo(trail, 189))
-    x.year_echo = _clip(2 * _echo(trail, 251) + 2 * _echo(trail, 252))
+
+
+@kernel
+def _describe_news(trail: Record, x: Record) -> None:
+    """Say whether news is due: companies report every quarter, on much the same days each year."""
+    quarterly, recent = 0.0, 0.0
+    for lag in (63, 126, 189):
+        quarterly += _news(trail, lag)
+        for shift, weight in ((1, 0.4), (2, 0.2), (5, 0.25)):
+            quarterly += weight * (_news(trail, lag - shift) + _news(trail, lag + shift))
+    yearly = 2 * (_news(trail, 251) + _news(trail, 252)) + _news(trail, 250) + _news(trail, 253)
+    for lag in range(2, 56):
+        recent = max(recent, _news(trail, lag))
+    x.quarter_echo, x.year_echo, x.recent_news = _clip(quarterly), _clip(yearly), 2 * recent - 1.5
 
 
 @kernel
@@ -242,9 +255,9 @@ def _over(trail: Record, bars: int) -> float:
 
 
 @kernel
-def _echo(trail: Record, bars: int) -> float:
-    """Return how far above normal the variance was, that many bars before the next one."""
-    return float(max(trail.burst[(trail.bars + 1 + _RING - bars) % _RING] - 0.5, 0.0))
+def _news(trail: Record, bars: int) -> float:
+    """Return the news that many bars before the next one."""
+    return float(trail.news[np.uint64(trail.bars + 1 + _RING - bars) % np.uint64(_RING)])
 
 
 @kernel

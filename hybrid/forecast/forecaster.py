@@ -34,7 +34,7 @@ FORECAST = record_type(
 )
 
 _BATCH_VALUES = 500_000  # hidden nodes times rows in one batch: about what a core's cache holds
-_LARGEST_RETURN, _LARGEST_VARIANCE = 5.0, 20.0  # targets are clipped, in units of the scale
+_LARGEST_RETURN, _LARGEST_VARIANCE = 5.0, 50.0  # targets are clipped, in units of the scale
 _LEAST_VARIANCE = 0.25
 
 
@@ -162,7 +162,8 @@ def _targets(observed: Records, schedule: Schedule) -> Array:
     targets = np.empty((len(observed), N_TARGETS), np.float32)
     close = observed["close_return"][following] / scale
     trade = observed["open_return"][following[following]] / scale
-    variance = observed["variance"][following] / scale**2
+    # The range measures variance with less noise; the squared return is what is to be forecast.
+    variance = 0.6 * observed["variance"][following] / scale**2 + 0.4 * close**2
     targets[:, CLOSE] = close.clip(-_LARGEST_RETURN, _LARGEST_RETURN)
     targets[:, TRADE] = trade.clip(-_LARGEST_RETURN, _LARGEST_RETURN)
     targets[:, VARIANCE] = variance.clip(0, _LARGEST_VARIANCE) - 1

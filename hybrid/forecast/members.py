@@ -39,7 +39,7 @@ _VARIED = (
     _curve("lag_1", "lag_2"),
     _recent("lag_1", "return_5", "return_21"),
     _line("gap", "intraday", "place_in_range"),
-    _curve("quarter_echo", "year_echo"),
+    _curve("quarter_echo", "year_echo", "recent_news"),
     _line("return_10", "return_21", "return_63", "return_252"),
     _line("market_1", "market_5", "market_variance"),
     _line("lag_1"),
@@ -63,6 +63,7 @@ _VARIED = (
     _curve("return_5", "return_21"),
     _curve("lag_1", "return_10"),
     _curve("lag_1", "volume"),
+    _curve("variance_1", "volume"),
     _curve("level", "variance_year"),
     _curve("weekday"),
     _curve("lag_1", "variance_week"),
@@ -72,7 +73,6 @@ _VARIED = (
     _curve("lag_2", "lag_5"),
     _curve("lag_2", "return_5"),
     _curve("lag_2"),
-    _recent("lag_2"),
     _recent("lag_1", "lag_2"),
 )
 

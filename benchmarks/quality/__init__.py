@@ -1,0 +1,1 @@
+"""What the defaults earn, on made-up markets and on real prices."""
