@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 import polars as pl
 from joblib import Parallel, delayed
+from scipy.stats import binom
 
 from hybrid.backtesting import forecast_all
 from hybrid.config import Settings
@@ -126,9 +127,12 @@ def main():
     arguments, met = parser.parse_args(), []
     if arguments.only != "power":
         rates = measure("False alarms", on_random_walk, RANDOM_WALKS, arguments.markets)
-        worst = max(map(max, rates.values()))
-        print(f"\nWorst cell: {worst:.1%}. The target is at most {MOST_FALSE_ALARMS:.0%}.")
-        met.append(worst <= MOST_FALSE_ALARMS)
+        rising, cells = rates["Default settings"][0], np.ravel(list(rates.values()))
+        # What the worst of so many cells would pass one time in twenty, were each truly at 5%.
+        chance = binom.isf(LEVEL / len(cells), arguments.markets, LEVEL) / arguments.markets
+        print(f"\nDefault, rising: {rising:.1%}. The target is at most {MOST_FALSE_ALARMS:.0%}.")
+        print(f"Worst cell: {cells.max():.1%}. Chance alone explains up to {chance:.1%}.")
+        met += [rising <= MOST_FALSE_ALARMS, cells.max() <= chance]
     if arguments.only != "false-alarms":
         markets = max(arguments.markets // len(made_up.LINEAR), 1)
         rates = measure("A planted IC of 0.1", on_planted_signal, made_up.LINEAR, markets)

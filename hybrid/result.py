@@ -1,5 +1,6 @@
 """A run as Python users see it."""
 
+import logging
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from os import PathLike
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
     import pandas as pd
     from plotly.graph_objects import Figure
 
+logger = logging.getLogger(__name__)
+
 
 class Result:
     """The record of a backtest or of a paper account. Its tables have the columns of the files."""
@@ -46,7 +49,11 @@ class Result:
     @cached_property
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""
-        return summarize(self._run)
+        summary = summarize(self._run)
+        for warning in summary["warnings"]:
+            if warning not in self._run.warnings:  # those were logged as the prices were read
+                logger.warning("%s", warning)
+        return summary
 
     @cached_property
     def equity(self) -> "pd.DataFrame":

@@ -73,6 +73,6 @@ def run_toml(
         {
             **{"sources": sources, "start": start, "end": end},
             **settings.as_dict(),
-            "run": {"data_hash": data_hash, "versions": versions},
+            "run": ({"data_hash": data_hash} if data_hash else {}) | {"versions": versions},
         }
     )

@@ -2,6 +2,9 @@
 
 from typing import Any
 
+import polars as pl
+
+from hybrid.journal import Journal
 from hybrid.report.leaks import forecast_leaks, names_leaky_input
 from hybrid.report.outcomes import Outcomes, forecast_errors, forecast_skill
 from hybrid.report.performance import LINES, equity_lines, trading_figures
@@ -31,8 +34,26 @@ def summarize(run: Run) -> dict[str, Any]:
             "sell_share": timing.sell_share,
         },
         "verdict": judge(lines, timing, settings.cost_bps, leaks + unexplained),
-        "warnings": [*run.warnings, *unexplained],
+        "warnings": [*run.warnings, *unexplained, *_settlements(journal)],
     }
+
+
+def _settlements(journal: Journal) -> list[str]:
+    """Return a sentence for each holding that the ledger closed without an order."""
+    events = journal.events.filter(pl.col("kind").is_in(["settlement", "write-off"]))
+    ruined = set(journal.equity.filter(pl.col("equity") <= 0)["date"])
+    sentences = []
+    for day, symbol, kind, cash in events.select("date", "symbol", "kind", "cash").iter_rows():
+        if kind == "write-off":
+            sentences.append(f"On {day} the ruined account wrote off a debt of {cash:,.2f}.")
+        elif day in ruined:
+            sentences.append(f"{symbol}: settled on {day}, because shorts had ruined the account.")
+        else:
+            sentences.append(
+                f"{symbol}: its bars stopped, so on {day} the holding was settled at its last "
+                f"close, for {cash:,.2f}. A real holder may have got less."
+            )
+    return sentences
 
 
 def summary_rows(summary: dict[str, Any]) -> list[list[str]]:

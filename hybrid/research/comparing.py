@@ -53,7 +53,8 @@ class Comparison:
         ]
         key = (
             "Spread is Sharpe's standard deviation over the seeds. Differs is the share of days, "
-            "over all symbols, on `sell`. The six rule rows have no lean towards `buy`."
+            "over all symbols, on `sell`. The six rule rows learn from a blank table, with no "
+            "lean towards `buy`."
         )
         head = f"{period(self.summary)}, mean of {counted(seeds, 'seed')}\n{aligned(rows)}"
         return "\n\n".join([head, paragraph(key), paragraph(self.summary["text"])])
@@ -107,15 +108,17 @@ def compare(
 
 def _entrants(chosen: Settings, given: dict[str, Any]) -> dict[str, Trial]:
     def variant(**changes: Any) -> Trial:
+        # With a lean or a head start, every rule would make much the same decisions.
+        changes |= {"lean": 0, "prior_visits": 0}
         return Trial(make_settings(**given | changes))
 
     # The preset keeps its own method, on the user's prices, dates and broker's terms.
     terms = of_stages(chosen, DATA, ACCOUNT)
     terms |= {name: getattr(chosen, name) for name in ("trade", "warmup", "min_bars")}
     return {
-        **{rule: variant(rule=rule, lean=0) for rule in _CUMULATIVE},
+        **{rule: variant(rule=rule) for rule in _CUMULATIVE},
         **{
-            _max_name(rule, reward): variant(rule=f"max-{rule}", reward=reward, lean=0)
+            _max_name(rule, reward): variant(rule=f"max-{rule}", reward=reward)
             for reward in _REWARDS
             for rule in _CUMULATIVE
         },

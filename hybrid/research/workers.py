@@ -92,21 +92,27 @@ def _numbered(number: int, *arguments: Any) -> tuple[int, Finished]:
     return number, run_trial(*arguments)
 
 
-def _on_cluster(families: Sequence[Family], address: str) -> Iterator[Finished]:
+def _connect(address: str) -> Any:
     try:
-        import dask
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client
+        from distributed.comm import get_address_host_port
     except ImportError as error:
-        raise InputError(
-            '--dask needs the dask extra. Run `pip install ".[dask]"` in the project\'s folder.'
-        ) from error
-
+        raise InputError('--dask needs an extra. In the clone, `pip install ".[dask]"`.') from error
     try:
-        client = Client(address, timeout=_PATIENCE, set_as_default=False)
+        get_address_host_port(address)  # a client that fails on this hangs the exit for a while
     except ValueError as error:
         raise InputError(f"--dask takes an address like tcp://HOST:8786, not {address}.") from error
+    try:
+        return Client(address, timeout=_PATIENCE, set_as_default=False)
     except OSError as error:
         raise HybridError(f"No Dask scheduler answers at {address}. Start one first.") from error
+
+
+def _on_cluster(families: Sequence[Family], address: str) -> Iterator[Finished]:
+    client = _connect(address)
+    import dask
+    from distributed import KilledWorker, as_completed
+
     with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
         workers = _count_workers(client, address)
         sent: dict[int, Any] = {}

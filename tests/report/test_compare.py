@@ -7,6 +7,7 @@ from hybrid import backtest, compare
 from tests import made_up
 
 SETTINGS = {"cost_bps": 2, "trade": "S00,S02", "members": 8}
+UNAIDED = {"lean": 0, "prior_visits": 0}
 
 
 @pytest.fixture(scope="module")
@@ -22,8 +23,8 @@ def found(frames):
 @pytest.mark.parametrize(
     ("trader", "line", "settings"),
     [
-        ("sarsa", "strategy", {"rule": "sarsa", "lean": 0}),
-        ("max-q, daily reward", "strategy", {"rule": "max-q", "reward": "daily", "lean": 0}),
+        ("sarsa", "strategy", {"rule": "sarsa", **UNAIDED}),
+        ("max-q, daily reward", "strategy", {"rule": "max-q", "reward": "daily", **UNAIDED}),
         ("thesis preset", "strategy", {"preset": "thesis", "members": None}),
         ("always long", "always_long", {}),
         ("benchmark", "benchmark", {}),

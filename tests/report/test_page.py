@@ -10,7 +10,7 @@ from hybrid import Result, backtest
 from hybrid.report.prices import price_series
 from tests import made_up
 from tests.browser import CHROMIUM, chromium, open_report
-from tests.report.runs import first_days, small_run
+from tests.report.runs import first_days, small_run, trader_on
 
 MARKUP = "</script><script>alert(1)</script><img src=x onerror=alert(2)>"
 
@@ -101,6 +101,26 @@ def test_run_toml_repeats_the_run(command, tmp_path):
 
     command("backtest", "--config", "first/run.toml", "--out", "again", "--no-report")
     assert not (tmp_path / "again/report.html").exists()
+
+
+def test_a_settled_holding_is_named_everywhere(command, tmp_path):
+    market = made_up.market(2, 400)
+    market.frames["S01"] = market.frames["S01"][:300]
+    prices = market.save(tmp_path / "prices")
+    done = command("backtest", prices, "--settle-after", 30, "--lean", 100, "--out", "out")
+    files = [(tmp_path / "out" / name).read_text() for name in ("summary.json", "report.html")]
+    for place in (done.err, *files):
+        assert "S01: its bars stopped, so on 2002-03-25" in place
+
+
+def test_ruin_is_not_blamed_on_missing_bars():
+    market = made_up.market(1, 300)
+    market.frames["S00"].iloc[280:] *= 3.3
+    summary = trader_on(market)(
+        lambda rows: np.zeros(len(rows), bool), allow_short=True, sizing="equal"
+    )
+    assert ["ruined" in warning for warning in summary["warnings"][-2:]] == [True, True]
+    assert (summary["strategy"]["total_return"], summary["verdict"]["edge"]) == (-1, False)
 
 
 def test_a_backtest_with_its_report_imports_no_heavy_library(tmp_path):

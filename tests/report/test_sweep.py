@@ -142,6 +142,7 @@ def test_a_missing_scheduler_is_named(command, prices, monkeypatch):
         address = f"tcp://127.0.0.1:{reserved.getsockname()[1]}"
         done = command("sweep", prices, "--grid", "seed=0,1", "--dask", address)
     assert (done.status, address in done.err) == (1, True)
+    assert command("sweep", prices, "--grid", "seed=0,1", "--dask", "127.0.0.1").status == 2
 
 
 @pytest.mark.parametrize(
