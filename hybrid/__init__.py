@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from hybrid.config import Settings
     from hybrid.demo import demo_prices, run_demo
     from hybrid.errors import HybridError, InputError
+    from hybrid.paper.account import Account, Step, open_account
     from hybrid.research.comparing import compare
     from hybrid.research.sweeping import sweep
     from hybrid.result import Result
     from hybrid.training import Model, load_model, predict, train
+    from hybrid.verification import verify
 
 # Each name loads on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
@@ -24,13 +26,16 @@ _HOMES = {
     "config": ("Settings",),
     "demo": ("demo_prices", "run_demo"),
     "errors": ("HybridError", "InputError"),
+    "paper.account": ("Account", "Step", "open_account"),
     "research.comparing": ("compare",),
     "research.sweeping": ("sweep",),
     "result": ("Result",),
     "training": ("Model", "load_model", "predict", "train"),
+    "verification": ("verify",),
 }
 
 __all__ = [
+    "Account",
     "HybridError",
     "InputError",
     "MaxQLearning",
@@ -40,15 +45,18 @@ __all__ = [
     "Result",
     "Sarsa",
     "Settings",
+    "Step",
     "__version__",
     "backtest",
     "compare",
     "demo_prices",
     "load_model",
+    "open_account",
     "predict",
     "run_demo",
     "sweep",
     "train",
+    "verify",
 ]
 
 logging.getLogger(__name__).addHandler(logging.NullHandler())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from hybrid.compiled import Records
+from hybrid.compiled import Array, Records
 from hybrid.journal import Journal, decision_table, entry_tables, equity_table
 from hybrid.market.panel import Panel
 from hybrid.model import Learner, Signals
@@ -27,6 +27,21 @@ class Engine:
         cash = learner.settings.cash
         return cls(learner, Ledger.new(cash), Ledger.new(cash, passive=True), Ledger.new(cash))
 
+    @property
+    def ledgers(self) -> tuple[Ledger, Ledger, Ledger]:
+        return self.strategy, self.benchmark, self.always_long
+
+    def leaving(self) -> Array:
+        """Return for each symbol whether a ledger still holds it though it is no longer traded."""
+        held = np.zeros(len(self.learner.symbols), bool)
+        for ledger in self.ledgers:
+            held[ledger.unsettled()] = True
+        return held & ~self.learner.traded()
+
+    def blank_journal(self) -> Journal:
+        """Return tables that have every column and no row."""
+        return self._book(Signals.none())
+
     def open(self, day: int) -> Journal:
         """Book the learner's last day if it is `day`. Else the next bar is the account's first."""
         latest = self.learner.latest
@@ -43,7 +58,8 @@ class Engine:
         learner, positions = self.learner, self.strategy.positions
         ordered = np.flatnonzero(positions["ordered"])
         waiting = positions[ordered]
-        shares = waiting["wanted"] * self.strategy.equity / waiting["price"] - waiting["shares"]
+        equity = self.strategy.equity + self.strategy.deposit_due
+        shares = waiting["wanted"] * equity / waiting["price"] - waiting["shares"]
         if learner.settings.whole_shares:
             shares = np.where(waiting["wanted"] != 0, np.trunc(shares), shares)
         orders = pl.DataFrame(
@@ -51,21 +67,25 @@ class Engine:
                 "symbol": pl.Series([learner.symbols[index] for index in ordered], dtype=pl.String),
                 "side": pl.Series(np.where(shares > 0, "buy", "sell"), dtype=pl.String),
                 "shares": np.abs(shares),
+                "weight": waiting["wanted"],
+                "close": waiting["price"],
             }
         )
         forecasts = decision_table(learner.latest, learner.symbols, learner.settings).select(
-            "symbol", "weight", "close", "forecast_close", "forecast_low", "forecast_high"
+            "symbol", "forecast_close", "forecast_low", "forecast_high"
         )
-        return orders.filter(pl.col("shares") > 0).join(forecasts, on="symbol").sort("symbol")
+        orders = orders.filter(pl.col("shares") > 0)
+        return orders.join(forecasts, on="symbol", how="left").sort("symbol")
 
     def _book(self, signals: Signals) -> Journal:
         symbols, settings = self.learner.symbols, self.learner.settings
-        signals = signals.where(self.learner.traded()[signals.bars["symbol"]])
+        traded = self.learner.traded()
+        signals = signals.where((traded | self.leaving())[signals.bars["symbol"]])
         strategy, entries = self.strategy.step(signals.bars, signals.weights(settings), settings)
         benchmark, _ = self.benchmark.step(signals.bars, signals.sizes["equal"], settings)
         always_long, _ = self.always_long.step(signals.bars, signals.sizes["strategy"], settings)
         return Journal(
             equity_table(strategy, benchmark, always_long),
-            decision_table(signals, symbols, settings),
+            decision_table(signals.where(traded[signals.bars["symbol"]]), symbols, settings),
             *entry_tables(entries, symbols),
         )

@@ -79,6 +79,12 @@ def load_history(
     offline: bool,
 ) -> History:
     histories = load_bars(sources, settings, end=end, data_dir=data_dir, offline=offline)
+    return history_of(histories, sources, settings, end)
+
+
+def history_of(
+    histories: list[Bars], sources: Sources, settings: Settings, end: date | None
+) -> History:
     if not histories:
         raise DataError(f"The prices have no bars up to {end}. Choose a later --end.")
     _require_traded(histories, settings)

@@ -115,9 +115,9 @@ class Learner:
         if self.settings.freeze:
             self.forecaster.frozen = self.trader.frozen = True
 
-    def rescale(self, symbol: int, ratio: float) -> None:
-        """Follow a source that has divided its past prices by `ratio`, as after a split."""
-        self.forecaster.features.rescale(symbol, ratio)
+    def rescale(self, symbol: int, ratio: float, volume_ratio: float) -> None:
+        """Divide past prices by `ratio`, and multiply past volumes by `volume_ratio`."""
+        self.forecaster.features.rescale(symbol, ratio, volume_ratio)
         bars = self.latest.bars
         for price in ("open", "high", "low", "close", "dividend"):
             bars[price][bars["symbol"] == symbol] /= ratio

@@ -1,29 +1,33 @@
 """Training a model, saving it, and asking it about tomorrow."""
 
 import copy
-from collections.abc import Sequence
+import hashlib
+import logging
 from datetime import date
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from hybrid.config import DateLike, Settings, as_date, make_settings, read_config
-from hybrid.errors import InputError
+from hybrid.errors import DataError, InputError
+from hybrid.feed.following import follow
+from hybrid.feed.watchlist import Watchlist, listed
 from hybrid.frames import to_pandas
-from hybrid.history import load_history
+from hybrid.history import history_of
 from hybrid.journal import DECISION_COLUMNS, decision_table
-from hybrid.market.bars import Bars
 from hybrid.market.panel import to_date
-from hybrid.market.sources import Sources, load_bars
+from hybrid.market.sources import Sources, accepted_bars, load_each
 from hybrid.model import Learner
 from hybrid.progress import progress_bar
-from hybrid.storage.model_file import StoredModel, read_model, write_model
+from hybrid.report.leaks import names_leaky_input
+from hybrid.storage.model_file import StoredModel, read_model, refuse_to_replace, write_model
 
 if TYPE_CHECKING:
     import pandas as pd
+
+logger = logging.getLogger(__name__)
 
 
 class Model:
@@ -84,13 +88,19 @@ def train(
     """Learn from the prices up to `end`, and save to the file `model` if it is given."""
     chosen = make_settings(config, **settings)
     last = as_date(read_config(config).get("end") if end is None else end, "end")
-    history = load_history(sources, chosen, end=last, data_dir=data_dir, offline=offline)
+    if model is not None:
+        refuse_to_replace(Path(model))
+    loaded = load_each(sources, chosen, end=last, data_dir=data_dir, offline=offline)
+    history = history_of(accepted_bars(loaded, chosen), sources, chosen, last)
     history.end_of_warmup(chosen)
     learner = Learner.new(chosen)
     with progress_bar(progress, len(history.panel.bars), "bars") as advance:
         learner.observe(history.panel, advance)
     learner.finish_training()
-    trained = Model(StoredModel(learner, history.sources, str(Path(data_dir).absolute())))
+    watchlist = Watchlist.of(sources, Path(data_dir), loaded, learner.last_day)
+    identity = hashlib.sha256(f"{history.fingerprint()} {chosen}".encode()).hexdigest()
+    leaks = tuple(filter(names_leaky_input, history.warnings))
+    trained = Model(StoredModel(learner, watchlist, identity, leaks))
     if model is not None:
         trained.save(model)
     return trained
@@ -109,42 +119,51 @@ def predict(
     offline: bool = False,
 ) -> "pd.DataFrame":
     """Return `Model.predict` for a model or a model file."""
-    loaded = model if isinstance(model, Model) else load_model(model)
-    return loaded.predict(sources, as_of=as_of, offline=offline)
+    return as_model(model).predict(sources, as_of=as_of, offline=offline)
+
+
+def as_model(model: Model | str | PathLike[str]) -> Model:
+    return model if isinstance(model, Model) else load_model(model)
 
 
 def predict_table(
     model: StoredModel, sources: "Sources | None", as_of: DateLike | None, *, offline: bool
 ) -> pl.DataFrame:
-    learner, day = copy.deepcopy(model.learner), as_date(as_of, "as_of")
-    refuse_seen_day(learner, day)
-    if sources is not None or model.sources:
-        histories = load_bars(
-            list(model.sources) if sources is None else sources,
-            learner.settings,
-            end=day,
-            data_dir=model.data_dir,
-            offline=offline,
-        )
-        _follow_units(learner, histories)
-        learner.observe(learner.unseen(histories))
+    model, day = copy.deepcopy(model), as_date(as_of, "as_of")
+    learner = model.learner
+    refuse_seen_day(learner, day, "model")
+    if sources is not None or model.watchlist.addresses():
+        _teach_new_bars(model, sources, day, offline=offline)
     latest = learner.latest.where(learner.traded()[learner.latest.bars["symbol"]])
     table = decision_table(latest, learner.symbols, learner.settings)
     return table.select(*DECISION_COLUMNS, "close").sort("symbol")
 
 
-def refuse_seen_day(learner: Learner, as_of: date | None) -> None:
+def refuse_seen_day(learner: Learner, as_of: date | None, holder: str) -> None:
     if as_of is not None and as_of < (last := to_date(learner.last_day)):
         raise InputError(
-            f"The model has learned from bars up to {last}, so it cannot act as of {as_of}. "
-            f"Use {last} or later, or train with an earlier --end."
+            f"The {holder} has learned from bars up to {last}, so it cannot act as of {as_of}. "
+            f"Use {last} or later, or start from a model trained with an earlier --end."
         )
 
 
-def _follow_units(learner: Learner, histories: Sequence[Bars]) -> None:
-    """Measure the next return from the source's own close, which a split may have restated."""
-    by_symbol = {bars.symbol: bars for bars in histories}
-    for bar in learner.latest.bars.copy():
-        if bars := by_symbol.get(learner.symbols[bar["symbol"]]):
-            for close in bars.close[bars.days == np.datetime64(int(bar["day"]), "D")]:
-                learner.rescale(bar["symbol"], bar["close"] / close)
+def _teach_new_bars(
+    model: StoredModel, sources: "Sources | None", end: date | None, *, offline: bool
+) -> None:
+    learner, watchlist = model.learner, model.watchlist
+    loaded = watchlist.load(sources, learner.settings, end, offline=offline)
+    loaded.raise_failure()
+    reading = watchlist.read(loaded, learner.settings, learner.last_day, whole=sources is None)
+    for symbol in sorted(reading.failures.keys() - reading.arrivals.keys()):
+        if watchlist.seen[symbol].source or symbol in loaded.bars:
+            raise reading.failures[symbol]
+    if loaded.watchlist() and not reading.arrivals:
+        raise DataError(
+            f"The prices hold {listed(loaded.bars)}, but the model knows {listed(watchlist.seen)}. "
+            "Give them under the model's names, or train on them."
+        )
+    newest = max([learner.last_day, *(arrival.last_day for arrival in reading.arrivals.values())])
+    news = follow(learner, watchlist, reading.arrivals, newest)
+    learner.observe(news.panel)
+    for warning in reading.warnings:
+        logger.warning("%s", warning)

@@ -4,7 +4,7 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from hybrid.cli import data_commands, model_commands, research_commands
+from hybrid.cli import data_commands, model_commands, paper_commands, research_commands
 from hybrid.cli.options import Parser, add_debug
 from hybrid.errors import HybridError, InputError
 from hybrid.version import __version__
@@ -20,7 +20,7 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"hybrid {__version__}")
     add_debug(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (model_commands, research_commands, data_commands):
+    for module in (model_commands, paper_commands, research_commands, data_commands):
         module.register(commands)
     return parser
 

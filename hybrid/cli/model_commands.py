@@ -57,7 +57,9 @@ def register(commands: Commands) -> None:
 def _demo(arguments: Namespace) -> None:
     from hybrid.demo import run_demo
 
-    print(run_demo(arguments.out, progress=True))
+    result, step = run_demo(arguments.out, progress=True)
+    print(f"{result}\n\nThe last month again, on paper, from the saved model. Its last day:\n")
+    print(step)
     print(f"\nFiles are in {arguments.out}")
 
 

@@ -1,7 +1,7 @@
 """The ledger: the one place where cash and shares change.
 
-A day runs: interest, borrow fees, splits and dividends; waiting orders fill at the open; equity is
-marked at the close; the wanted weights become orders for each symbol's next open.
+A day runs: interest, deposits, splits, dividends and borrow fees; waiting orders fill at the open;
+equity is marked at the close; the wanted weights become orders for each symbol's next open.
 """
 
 from dataclasses import dataclass
@@ -12,8 +12,11 @@ from hybrid.compiled import Array, Record, Records, grown, kernel, record_type
 from hybrid.config import Settings
 from hybrid.market.panel import day_starts
 
-KINDS = ("fill", "dividend", "split", "borrow fee", "interest", "settlement", "write-off")
-FILL, DIVIDEND, SPLIT, BORROW_FEE, INTEREST, SETTLEMENT, WRITE_OFF = range(len(KINDS))
+KINDS = (
+    *("fill", "dividend", "split", "borrow fee"),
+    *("interest", "settlement", "write-off", "deposit"),
+)
+FILL, DIVIDEND, SPLIT, BORROW_FEE, INTEREST, SETTLEMENT, WRITE_OFF, DEPOSIT = range(len(KINDS))
 NO_SYMBOL = -1
 
 ENTRY = record_type(
@@ -34,9 +37,17 @@ _POSITION = record_type(
     ("wanted", "f8"),  # the weight asked for at the last close
     ("month", "i8"),  # of the last close
     ("owed", "f8"),  # charges on a short that cash could not cover
+    ("late_cash", "f8"),  # from dividends and splits posted late, to book with the next bar
+    ("late_shares", "f8"),
     ("ordered", "?"),  # the next open trades to the wanted weight
 )
-_PURSE = record_type(("cash", "f8"), ("day", "i8"), ("days", "i8"), ("entries", "i8"))
+_PURSE = record_type(
+    ("cash", "f8"),
+    ("deposit", "f8"),  # arrives before the next open
+    *((name, "i8") for name in ("day", "days", "entries")),
+)
+# What a position was worth at the close before a bar. Unlike shares, no split changes that.
+_STAKE = record_type(("day", "i4"), ("symbol", "i4"), ("value", "f8"))
 _TERMS = record_type(
     *((name, "f8") for name in ("cost", "min_fee", "cash_rate", "borrow_rate", "band")),
     ("settle_after", "i8"),
@@ -44,6 +55,7 @@ _TERMS = record_type(
     ("passive", "?"),
 )
 _DAYS_PER_YEAR = 365
+_STAKE_DAYS = 120  # how long stakes are remembered
 _DUST = 1e-7  # of equity: an adjustment this small is rounding
 _DEAREST_ADJUSTMENT = 0.01  # an adjustment is skipped if the minimum fee is a larger share of it
 
@@ -52,13 +64,14 @@ _DEAREST_ADJUSTMENT = 0.01  # an adjustment is skipped if the minimum fee is a l
 class Ledger:
     positions: Records
     purse: Records
+    stakes: Records
     passive: bool  # rebalances monthly and reinvests dividends, as the benchmark does
 
     @classmethod
     def new(cls, cash: float, *, passive: bool = False) -> "Ledger":
         purse = np.zeros(1, _PURSE)
         purse["cash"] = cash
-        return cls(np.zeros(0, _POSITION), purse, passive)
+        return cls(np.zeros(0, _POSITION), purse, np.zeros(0, _STAKE), passive)
 
     @property
     def cash(self) -> float:
@@ -67,6 +80,48 @@ class Ledger:
     @property
     def equity(self) -> float:
         return float(_equity(self.purse[0], self.positions))
+
+    @property
+    def deposit_due(self) -> float:
+        return float(self.purse["deposit"][0])
+
+    def unsettled(self) -> Array:
+        """Return the symbols that are held, or that have something left to book."""
+        parts = [self.positions[name] != 0 for name in ("shares", "late_cash", "late_shares")]
+        return np.flatnonzero(np.any(parts, axis=0))
+
+    def deposit(self, cash: float) -> None:
+        """Have cash arrive before the next open, and be put to work there at the wanted weights."""
+        self.purse["deposit"] += cash
+        self.positions["ordered"] |= self.positions["wanted"] != 0
+
+    def close_out(self, symbols: Array) -> None:
+        """Replace any waiting orders in these symbols with orders to hold none."""
+        known = symbols[symbols < len(self.positions)]
+        self.positions["wanted"][known] = 0.0
+        self.positions["ordered"][known] = self.positions["shares"][known] != 0
+
+    def make_good(
+        self, symbol: int, day: int, before: float, dividend: float, split: float
+    ) -> None:
+        """Owe a dividend or split that went ex on a past `day` to the shares held at the time.
+
+        `before` is the close before that day. It and `dividend` are per share as now held.
+        """
+        if symbol >= len(self.positions) or day <= self.purse["day"][0] - _STAKE_DAYS:
+            return
+        position = self.positions[symbol]
+        since = self.stakes[(self.stakes["symbol"] == symbol) & (self.stakes["day"] >= day)]
+        held = since["value"][0] / before if len(since) else position["shares"]
+        position["late_cash"] += held * dividend
+        position["late_shares"] += held * (split - 1)
+
+    def renumber(self, numbers: Array) -> None:
+        """Give each symbol the number that `numbers` holds at its present one."""
+        moved = np.zeros(numbers.max(initial=-1) + 1, _POSITION)
+        moved[numbers[: len(self.positions)]] = self.positions
+        self.positions = moved
+        self.stakes["symbol"] = numbers[self.stakes["symbol"]]
 
     def step(self, bars: Records, weights: Array, settings: Settings) -> tuple[Records, Records]:
         """Book whole days of bars, given the weight wanted at each one's close.
@@ -83,12 +138,15 @@ class Ledger:
         months = bars["day"][starts[:-1]].astype("M8[D]").astype("M8[M]").astype(np.int64)
         closings = np.zeros(len(months), CLOSING)
         # Room for every kind of entry at once. Pages that are never written take no memory.
-        entries = np.zeros(6 * len(bars) + 2 * len(months) + len(self.positions), ENTRY)
+        entries = np.zeros(6 * len(bars) + 3 * len(months) + len(self.positions), ENTRY)
         self.purse["entries"] = 0
+        stakes = np.empty(len(bars), _STAKE)
         _step(
             *(bars, starts, months, np.ascontiguousarray(weights), np.array([terms], _TERMS)),
-            *(self.positions, self.purse, closings, entries),
+            *(self.positions, self.purse, closings, entries, stakes),
         )
+        oldest = self.purse["day"][0] - _STAKE_DAYS
+        self.stakes = np.concatenate([part[part["day"] > oldest] for part in (self.stakes, stakes)])
         return closings, entries[: self.purse["entries"][0]]
 
 
@@ -103,12 +161,20 @@ def _step(
     purses: Records,
     closings: Records,
     entries: Records,
+    stakes: Records,
 ) -> None:
     terms, purse = all_terms[0], purses[0]
     trades = np.zeros(len(positions))  # the shares to trade at the open, per bar of the day
     for day in range(len(closings)):
         today = bars[starts[day] : starts[day + 1]]
         _pay_interest(today[0].day, terms, purse, positions, entries)
+        if purse.deposit > 0:
+            _book(purse, entries, NO_SYMBOL, DEPOSIT, purse.deposit)
+            purse.deposit = 0.0
+        for row in range(starts[day], starts[day + 1]):
+            stake, position = stakes[row], positions[bars[row].symbol]
+            stake.day, stake.symbol = purse.day, bars[row].symbol
+            stake.value = position.shares * position.price
         _open(today, terms, purse, positions, trades, entries)
         _fill(today, trades, terms, purse, positions, entries)
         for row in range(len(today)):
@@ -168,15 +234,17 @@ def _open(
         if position.shares < 0:
             years = (bar.day - position.day) / _DAYS_PER_YEAR
             position.owed -= position.shares * position.price * terms.borrow_rate * years
-        if bar.split != 1 and position.shares != 0:
-            added = position.shares * (bar.split - 1)
+        added = position.shares * (bar.split - 1) + position.late_shares * bar.split
+        if added != 0:
             position.shares += added
             _book(purse, entries, bar.symbol, SPLIT, 0.0).shares = added
-        if bar.dividend != 0 and position.shares != 0:
-            dividend = max(position.shares * bar.dividend, -purse.cash)
-            position.owed += dividend - position.shares * bar.dividend
+        due = position.shares * bar.dividend + position.late_cash
+        position.late_cash, position.late_shares = 0.0, 0.0
+        if due != 0:
+            dividend = max(due, -purse.cash)
+            position.owed += dividend - due
             _book(purse, entries, bar.symbol, DIVIDEND, dividend)
-            if terms.passive:
+            if terms.passive and position.shares != 0:
                 trades[row] = dividend / (bar.open * (1 + terms.cost))
         if position.owed > 0 and purse.cash > 0:
             fee = min(position.owed, purse.cash)

@@ -1,0 +1,179 @@
+"""How a source's past differs from the past that was learned and booked.
+
+Both are first put in the unit of their own last bar, so that raw prices with a split and prices
+restated for it compare equal. What remains is the ratio of the closes, day by day:
+
+    4 4 4 4 4   the past was rescaled: a split, or a dividend folded into the prices
+    1 1 x 1 1   a bar was revised
+    1 1 1 x x   so were these, because a restatement reaches back to the oldest bar
+    4 4 4 1 1   a split or a folded dividend was posted late
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hybrid.compiled import Array, Records
+from hybrid.market.findings import Findings
+from hybrid.market.precision import tick_size
+from hybrid.market.splits import JUMP
+
+_WOBBLE = 2e-6  # Yahoo works out adjusted prices afresh for each reply, in single precision
+_LEAST_SPLIT = 1.2  # a smaller rescaling that is posted late is paid as a dividend
+_SAME_DIVIDEND = 0.02  # amounts this close are one dividend, rounded differently
+_OTHER_RETURNS = 0.005  # the usual difference in a day's return that marks another security
+EX_DATE_SLIP = 5  # bars by which a source may move a dividend
+
+
+@dataclass(frozen=True, slots=True)
+class LateAction:
+    """A dividend or split that was not known on its day. Amounts are per share as booked."""
+
+    day: int
+    close_before: float
+    dividend: float = 0.0
+    split: float = 1.0
+
+
+@dataclass(slots=True)
+class Restatement:
+    unit: float = 1.0  # the source's shares per booked share
+    volume_unit: float = 1.0  # the source's past volumes over those that were learned
+    late: list[LateAction] = field(default_factory=list)
+    overpaid: float = 0.0  # per source's share: a recent dividend that the source took back
+    paid: dict[int, float] = field(default_factory=dict)  # by day, in the source's unit that day
+    other_security: bool = False
+
+
+def compare(booked: Records, stated: Records, findings: Findings) -> Restatement:
+    """Compare one symbol's `Seen.bars` with its source's bars from those days to the last done."""
+    old, (new, to_last_unit) = _in_last_unit(booked)[0], _in_last_unit(stated)
+    days, in_old, in_new = np.intersect1d(old["day"], new["day"], return_indices=True)
+    if not len(days):
+        return Restatement()
+    _note_other_days(old["day"], new["day"], findings)
+    then, now = old[in_old], new[in_new]
+    ratios = then["close"] / now["close"]
+    noise = _WOBBLE + _rounding(booked["close"][in_old]) + _rounding(stated["close"][in_new])
+    found = Restatement(unit=_unit(ratios, noise, then["open"][-1] / now["open"][-1]))
+    found.volume_unit = _volume_unit(then["volume"], now["volume"])
+    found.other_security = _is_other_security(ratios, noise)
+
+    # Rounding explains a difference only between prices that were rounded in different units.
+    slack = np.where(then["split"].prod() == now["split"].prod() == found.unit == 1, _WOBBLE, noise)
+    left = ratios / found.unit
+    rescaled = _rescaled_late(ratios, left, noise)
+    level = np.where(np.arange(len(days)) < rescaled, left[rescaled - 1], 1.0)
+    slack[:rescaled] = 2 * noise[:rescaled]
+    opens = then["open"] / now["open"] / found.unit
+    revised = _differ(left, level, 2 * slack) | _differ(opens, level, 2 * slack)
+    findings.add(_dates(days[revised]), "the source revised its prices", "booked days stand")
+
+    paid = np.zeros(len(new))
+    paid[in_new] = then["dividend"]
+    unpaid = new["dividend"] * found.unit - paid
+    if rescaled:
+        unpaid[: in_new[rescaled]] = 0.0
+        before, factor = then["close"][rescaled - 1], left[rescaled - 1]
+        if _differ(factor, 1.0, _LEAST_SPLIT - 1):
+            found.late.append(LateAction(int(days[rescaled]), before, split=factor))
+            findings.add(_dates(days[[rescaled]]), "a split was posted late", "made good now")
+        else:
+            unpaid[in_new[rescaled]] += before * (1 - 1 / factor)
+    blur = np.where((paid > 0) | bool(rescaled), noise.max() * new["close"] * found.unit, 0.0)
+    unpaid[np.abs(unpaid) <= _SAME_DIVIDEND * paid + blur] = 0.0
+    found.late += _late_dividends(old, new["day"], unpaid, findings)
+    found.overpaid = max(-unpaid[-EX_DATE_SLIP:].sum(), 0.0) / found.unit * (not rescaled)
+    in_own_unit = paid / found.unit * to_last_unit
+    found.paid = dict(zip(new["day"][paid > 0].tolist(), in_own_unit[paid > 0], strict=True))
+    return found
+
+
+def _in_last_unit(bars: Records) -> tuple[Records, Array]:
+    """Return the bars as if restated for their own splits, and what each was divided by."""
+    later_splits = np.append(np.cumprod(bars["split"][:0:-1])[::-1], 1.0)[: len(bars)]
+    bars = bars.copy()
+    for price in ("open", "close", "dividend"):
+        bars[price] /= later_splits
+    bars["volume"] *= later_splits
+    return bars, later_splits
+
+
+def _rounding(closes: Array) -> Array:
+    """Return the share of each close by which its last decimal place may be off."""
+    share: Array = tick_size(closes, np.array([len(closes) - 1]))[0] / 2 / closes
+    return share
+
+
+def _differ(one: Array, other: Array | float, slack: Array | float) -> Array:
+    differs: Array = np.abs(np.log(one / other)) > np.log1p(slack)
+    return differs
+
+
+def _unit(ratios: Array, noise: Array, open_ratio: float) -> float:
+    """Return the factor by which the last close was rescaled, as opposed to revised."""
+    last, usual = ratios[-1], np.quantile(ratios[-3:], 0.5, method="lower")
+    unchanged = ~_differ(ratios, 1.0, _WOBBLE)
+    if unchanged[-1]:
+        return 1.0
+    if len(ratios) < 3:
+        usual = ratios[0]
+    is_jump = _differ(usual, 1.0, JUMP - 1)
+    if len(ratios) == 1 and _differ(last, open_ratio, 2 * noise[-1]) and not is_jump:
+        return 1.0
+    # A source may restate only its last bars for a split, and its next bars then follow those.
+    if 2 * unchanged[: max(len(ratios) // 4, 1)].sum() > len(ratios) // 4 and not is_jump:
+        return 1.0
+    unit = usual if _differ(last, usual, 2 * noise[-1]) else last
+    if not _differ(unit, 1.0, _WOBBLE):
+        return 1.0
+    # Splits have round ratios, which rounded prices would otherwise blur.
+    size = max(unit, 1 / unit)
+    plain = round(size * 2) / 2
+    if plain > 1 and not _differ(size, plain, noise[-1]):
+        return float(plain if unit > 1 else 1 / plain)
+    return float(unit)
+
+
+def _volume_unit(then: Array, now: Array) -> float:
+    both = (then > 0) & (now > 0)
+    return float(np.median(now[both] / then[both])) if both.any() else 1.0
+
+
+def _is_other_security(ratios: Array, noise: Array) -> bool:
+    if len(ratios) < 10 or not _differ(ratios[-1], 1.0, _WOBBLE):
+        return False
+    return bool(np.median(np.abs(np.diff(np.log(ratios))) - 2 * noise[1:]) > _OTHER_RETURNS)
+
+
+def _rescaled_late(ratios: Array, left: Array, noise: Array) -> int:
+    """Return how many of the oldest bars, if any, were rescaled while the later ones were not."""
+    count = int(np.argmin(_differ(left, 1.0, 2 * noise)))
+    if count < 2 or not _differ(ratios[:count], 1.0, _WOBBLE).all():
+        return 0
+    return 0 if _differ(left[count - 1], left[count - 2], 2 * noise[count - 1]) else count
+
+
+def _late_dividends(
+    old: Records, days: Array, unpaid: Array, findings: Findings
+) -> list[LateAction]:
+    late = []
+    for row in np.flatnonzero((unpaid > 0) & (days > old["day"][0])):
+        # One that was paid a few days off has only moved.
+        nearby = unpaid[max(row - EX_DATE_SLIP, 0) : row + EX_DATE_SLIP + 1]
+        owed = unpaid[row] + nearby[nearby < 0].sum()
+        if owed > _SAME_DIVIDEND * unpaid[row]:
+            before = old["close"][old["day"] < days[row]][-1]
+            late.append(LateAction(int(days[row]), before, dividend=owed))
+            findings.add(_dates(days[[row]]), "a dividend was posted late", "paid now")
+    return late
+
+
+def _note_other_days(old: Array, new: Array, findings: Findings) -> None:
+    added, gone = np.setdiff1d(new[new > old[0]], old), np.setdiff1d(old[old > new[0]], new)
+    findings.add(_dates(added), "a bar came too late", "booked days stand")
+    findings.add(_dates(gone), "the source withdrew its bar", "booked days stand")
+
+
+def _dates(days: Array) -> Array:
+    return days.astype("M8[D]")
