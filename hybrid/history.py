@@ -13,6 +13,7 @@ from hybrid.errors import DataError, SettingsError
 from hybrid.market.bars import Bars
 from hybrid.market.panel import Panel, make_panel, to_date, to_day
 from hybrid.market.sources import Sources, load_bars, remembered
+from hybrid.memory import require_memory
 from hybrid.report.leaks import input_leaks
 
 logger = logging.getLogger(__name__)
@@ -89,6 +90,7 @@ def history_of(
         raise DataError(f"The prices have no bars up to {end}. Choose a later --end.")
     _require_traded(histories, settings)
     panel = make_panel(histories, settings.extra_inputs)
+    require_memory(panel, settings)
     leaks = input_leaks(panel, settings.extra_inputs)
     for leak in leaks:
         logger.warning("%s", leak)
