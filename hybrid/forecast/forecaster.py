@@ -3,16 +3,15 @@
 from collections.abc import Iterator
 from concurrent.futures import Executor, ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from hybrid.compiled import THREADS, Array, Records, record_type
 from hybrid.config import Settings
 from hybrid.forecast.calibration import Calibration
 from hybrid.forecast.ensemble import CLOSE, N_TARGETS, TRADE, VARIANCE, Ensemble
 from hybrid.forecast.features import INPUT_NAMES, OBSERVED, Features
+from hybrid.forecast.lapack import one_blas_thread
 from hybrid.forecast.mixing import MIXED, Mix
 from hybrid.forecast.schedule import Schedule, plan
 from hybrid.market.panel import Panel, day_starts
@@ -85,7 +84,7 @@ class Forecaster:
         """
         forecasts = np.zeros(len(panel.bars), FORECAST)
         # Small products are slower on several BLAS threads, and could round differently.
-        with _blas().limit(limits=1, user_api="blas"), ThreadPoolExecutor(THREADS) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(THREADS) as pool:
             for first, stop in self._batches(panel, settings):
                 batch = forecasts[first:stop]
                 members = self._forecast(panel.rows(first, stop), settings, pool, batch)
@@ -168,8 +167,3 @@ def _targets(observed: Records, schedule: Schedule) -> Array:
     targets[:, TRADE] = trade.clip(-_LARGEST_RETURN, _LARGEST_RETURN)
     targets[:, VARIANCE] = variance.clip(0, _LARGEST_VARIANCE) - 1
     return targets
-
-
-@cache
-def _blas() -> ThreadpoolController:
-    return ThreadpoolController()

@@ -4,11 +4,25 @@ They take Fortran's arguments: every one is a pointer, and a C-ordered matrix re
 transpose.
 """
 
+from contextlib import AbstractContextManager
+from functools import cache
 from typing import Any
 
 import llvmlite.binding
 from numba import types
 from numba.extending import get_cython_function_address
+from threadpoolctl import ThreadpoolController
+
+
+def one_blas_thread() -> AbstractContextManager[Any]:
+    """Keep BLAS to one thread, for callers that spread the work over threads themselves."""
+    limit: AbstractContextManager[Any] = _controller().limit(limits=1, user_api="blas")
+    return limit
+
+
+@cache
+def _controller() -> ThreadpoolController:
+    return ThreadpoolController()
 
 
 def _routine(library: str, name: str, n_arguments: int) -> Any:
