@@ -43,9 +43,8 @@ def follow(
             bars, late[symbol] = _joined(bars, first, change), change.late
             # The split will rescale past volumes as it does prices, which the source may not have.
             learner.rescale(learner.symbols.index(symbol), 1.0, change.volume_unit / change.unit)
-            for day, paid in change.paid.items():
-                rows = latest.bars["day"] == day
-                latest.bars["dividend"][rows] = np.maximum(latest.bars["dividend"][rows], paid)
+            for day, credit in change.credits.items():
+                latest.bars["dividend"][latest.bars["day"] == day] += credit
             notes += findings.sentences + _gap(symbol, seen.last_day, arrival.first_day)
         watchlist.seen[symbol] = latest
         histories.append(bars)
@@ -55,8 +54,10 @@ def follow(
 def _joined(bars: Bars, first: int, change: Restatement) -> Bars:
     split, dividend = bars.split.copy(), bars.dividend.copy()
     split[first] *= change.unit
+    # A dividend that the source has moved from a booked day to a new one is not paid again.
     for row in first + np.flatnonzero(dividend[first : first + EX_DATE_SLIP])[:1]:
-        dividend[row] = max(dividend[row] - change.overpaid / bars.split[first : row + 1].prod(), 0)
+        credit = change.recent_credit / bars.split[first : row + 1].prod()
+        dividend[row] = max(dividend[row] - credit, 0)
     return replace(bars, split=split, dividend=dividend)
 
 

@@ -22,6 +22,7 @@ _WOBBLE = 2e-6  # Yahoo works out adjusted prices afresh for each reply, in sing
 _LEAST_SPLIT = 1.2  # a smaller rescaling that is posted late is paid as a dividend
 _SAME_DIVIDEND = 0.02  # amounts this close are one dividend, rounded differently
 _OTHER_RETURNS = 0.005  # the usual difference in a day's return that marks another security
+_THEY_STAND = "booked days stand"
 EX_DATE_SLIP = 5  # bars by which a source may move a dividend
 
 
@@ -35,19 +36,20 @@ class LateAction:
     split: float = 1.0
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Restatement:
     unit: float = 1.0  # the source's shares per booked share
     volume_unit: float = 1.0  # the source's past volumes over those that were learned
     late: list[LateAction] = field(default_factory=list)
-    overpaid: float = 0.0  # per source's share: a recent dividend that the source took back
-    paid: dict[int, float] = field(default_factory=dict)  # by day, in the source's unit that day
+    # Dividends that were paid and that the source no longer states, by day and in that day's unit.
+    credits: dict[int, float] = field(default_factory=dict)
+    recent_credit: float = 0.0  # of the last few bars, per share of the source's last
     other_security: bool = False
 
 
 def compare(booked: Records, stated: Records, findings: Findings) -> Restatement:
     """Compare one symbol's `Seen.bars` with its source's bars from those days to the last done."""
-    old, (new, to_last_unit) = _in_last_unit(booked)[0], _in_last_unit(stated)
+    old, (new, later_splits) = _in_last_unit(booked)[0], _in_last_unit(stated)
     days, in_old, in_new = np.intersect1d(old["day"], new["day"], return_indices=True)
     if not len(days):
         return Restatement()
@@ -55,38 +57,35 @@ def compare(booked: Records, stated: Records, findings: Findings) -> Restatement
     then, now = old[in_old], new[in_new]
     ratios = then["close"] / now["close"]
     noise = _WOBBLE + _rounding(booked["close"][in_old]) + _rounding(stated["close"][in_new])
-    found = Restatement(unit=_unit(ratios, noise, then["open"][-1] / now["open"][-1]))
-    found.volume_unit = _volume_unit(then["volume"], now["volume"])
-    found.other_security = _is_other_security(ratios, noise)
+    unit = _unit(ratios, noise, then["open"][-1] / now["open"][-1])
+    rescaled = _rescaled_late(ratios, ratios / unit, noise)
+    _note_revisions(then, now, unit, rescaled, noise, findings)
 
-    # Rounding explains a difference only between prices that were rounded in different units.
-    slack = np.where(then["split"].prod() == now["split"].prod() == found.unit == 1, _WOBBLE, noise)
-    left = ratios / found.unit
-    rescaled = _rescaled_late(ratios, left, noise)
-    level = np.where(np.arange(len(days)) < rescaled, left[rescaled - 1], 1.0)
-    slack[:rescaled] = 2 * noise[:rescaled]
-    opens = then["open"] / now["open"] / found.unit
-    revised = _differ(left, level, 2 * slack) | _differ(opens, level, 2 * slack)
-    findings.add(_dates(days[revised]), "the source revised its prices", "booked days stand")
-
-    paid = np.zeros(len(new))
-    paid[in_new] = then["dividend"]
-    unpaid = new["dividend"] * found.unit - paid
+    late, unpaid = [], _unpaid(old, new, unit)
     if rescaled:
-        unpaid[: in_new[rescaled]] = 0.0
-        before, factor = then["close"][rescaled - 1], left[rescaled - 1]
+        row, before = in_new[rescaled], then["close"][rescaled - 1]
+        factor = ratios[rescaled - 1] / unit
+        unpaid[:row] = 0.0  # earlier dividends may have been folded in, or out, as well
         if _differ(factor, 1.0, _LEAST_SPLIT - 1):
-            found.late.append(LateAction(int(days[rescaled]), before, split=factor))
+            late.append(LateAction(int(days[rescaled]), before, split=factor))
             findings.add(_dates(days[[rescaled]]), "a split was posted late", "made good now")
         else:
-            unpaid[in_new[rescaled]] += before * (1 - 1 / factor)
-    blur = np.where((paid > 0) | bool(rescaled), noise.max() * new["close"] * found.unit, 0.0)
-    unpaid[np.abs(unpaid) <= _SAME_DIVIDEND * paid + blur] = 0.0
-    found.late += _late_dividends(old, new["day"], unpaid, findings)
-    found.overpaid = max(-unpaid[-EX_DATE_SLIP:].sum(), 0.0) / found.unit * (not rescaled)
-    in_own_unit = paid / found.unit * to_last_unit
-    found.paid = dict(zip(new["day"][paid > 0].tolist(), in_own_unit[paid > 0], strict=True))
-    return found
+            unpaid[row] += before * (1 - 1 / factor)
+        unpaid[np.abs(unpaid) <= 2 * noise.max() * before] = 0.0
+        if unpaid[row] < 0:
+            findings.add(_dates(days[:rescaled]), "the source revised its prices", _THEY_STAND)
+    credits = {
+        int(new["day"][row]): -unpaid[row] / unit * later_splits[row]
+        for row in np.flatnonzero(unpaid < 0)
+    }
+    return Restatement(
+        unit=unit,
+        volume_unit=_volume_unit(then["volume"], now["volume"]),
+        late=late + _late_dividends(old, new["day"], unpaid, findings),
+        credits=credits,
+        recent_credit=max(-unpaid[-EX_DATE_SLIP:].sum(), 0.0) / unit,
+        other_security=_is_other_security(ratios, noise),
+    )
 
 
 def _in_last_unit(bars: Records) -> tuple[Records, Array]:
@@ -154,6 +153,17 @@ def _rescaled_late(ratios: Array, left: Array, noise: Array) -> int:
     return 0 if _differ(left[count - 1], left[count - 2], 2 * noise[count - 1]) else count
 
 
+def _unpaid(old: Records, new: Records, unit: float) -> Array:
+    """Return for each of the source's bars its dividend less what was paid, per booked share."""
+    old = old[old["day"] >= new["day"][0]]
+    rows = np.searchsorted(new["day"], old["day"]).clip(max=len(new) - 1)  # if a bar was withdrawn
+    paid = np.bincount(rows, old["dividend"], minlength=len(new))
+    unpaid = new["dividend"] * unit - paid
+    # A dividend that is worked out from rounded prices moves a little with each restatement.
+    blur = _SAME_DIVIDEND * paid + 4 * _rounding(new["close"]) * new["close"] * unit
+    return np.where((paid > 0) & (new["dividend"] > 0) & (np.abs(unpaid) <= blur), 0.0, unpaid)
+
+
 def _late_dividends(
     old: Records, days: Array, unpaid: Array, findings: Findings
 ) -> list[LateAction]:
@@ -169,10 +179,23 @@ def _late_dividends(
     return late
 
 
+def _note_revisions(
+    then: Records, now: Records, unit: float, rescaled: int, noise: Array, findings: Findings
+) -> None:
+    if rescaled:  # the older bars may have been rescaled in several steps
+        then, now, noise = then[rescaled:], now[rescaled:], noise[rescaled:]
+    # Rounding explains a difference only between prices that were rounded in different units.
+    same_units = unit == 1 and (then["split"] == now["split"]).all()
+    slack = _WOBBLE if same_units else 2 * noise
+    opens, closes = (_differ(then[price], now[price] * unit, slack) for price in ("open", "close"))
+    revised = _dates(then["day"][opens | closes])
+    findings.add(revised, "the source revised its prices", _THEY_STAND)
+
+
 def _note_other_days(old: Array, new: Array, findings: Findings) -> None:
     added, gone = np.setdiff1d(new[new > old[0]], old), np.setdiff1d(old[old > new[0]], new)
-    findings.add(_dates(added), "a bar came too late", "booked days stand")
-    findings.add(_dates(gone), "the source withdrew its bar", "booked days stand")
+    findings.add(_dates(added), "a bar came too late", _THEY_STAND)
+    findings.add(_dates(gone), "the source withdrew its bar", _THEY_STAND)
 
 
 def _dates(days: Array) -> Array:

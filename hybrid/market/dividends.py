@@ -59,9 +59,10 @@ def _implied(
 
     real_steps = np.ones(len(quotes))
     real_steps[real] = step[real]
-    level = real_steps.cumprod(dtype=np.float64)
+    # Multiplied over these few bars alone, so that no bit depends on where the history begins.
+    risen = trailing(real_steps, real, _MEMORY).cumprod(axis=1).min(axis=1)
     # Yahoo scales earlier closes by 1 - dividend / the close before the ex-date.
-    share = 1 - trailing(level, real - 1, _MEMORY).max(axis=1) / level[real]
+    share = 1 - 1 / risen
     implied = np.zeros(len(quotes))
     implied[real] = np.where(share > least, share, 0) * before[real]
     return implied, blur

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import polars as pl
 
@@ -19,13 +19,12 @@ from hybrid.paper.changes import Editor
 from hybrid.paper.record import run_of, stored_tables
 from hybrid.paper.statement import describe_step
 from hybrid.report.run import Run
+from hybrid.report.summary import settlement_warnings
+from hybrid.result import Result
 from hybrid.storage.account_file import AccountFile, Overtaken, Snapshot
 from hybrid.storage.model_file import StoredModel
 from hybrid.storage.plain import to_plain
 from hybrid.training import Model, as_model, refuse_seen_day
-
-if TYPE_CHECKING:
-    from hybrid.result import Result
 
 T = TypeVar("T")
 ModelLike: TypeAlias = Model | str | PathLike[str]
@@ -76,7 +75,7 @@ class Account:
         obstacles, book, added = self._update(
             lambda book, added: book_new_days(book, added, bars, day, offline=offline)
         )
-        for warning in (*obstacles.warnings, *added.notes):
+        for warning in (*obstacles.warnings, *added.notes, *settlement_warnings(added.journal)):
             logger.warning("%s", warning)
         fills, events = (
             table.cast({pl.Date: pl.String}).to_dicts()
@@ -91,10 +90,8 @@ class Account:
         """Return `as_of`, `cash`, `equity`, `positions`, `orders` and more, as plain data."""
         return self._file.status()
 
-    def result(self) -> "Result":
+    def result(self) -> Result:
         """Return the whole record, with the tables, verdict and files of a backtest."""
-        from hybrid.result import Result
-
         return Result(self.record())
 
     def record(self) -> Run:

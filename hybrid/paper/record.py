@@ -1,6 +1,5 @@
 """The track record: a run's additions as stored rows, and all of those rows as a report's input."""
 
-import hashlib
 from collections.abc import Mapping
 
 import polars as pl
@@ -36,14 +35,13 @@ def run_of(book: Book, tables: Mapping[str, Table]) -> Run:
         notes.append(
             f"{counted(len(late), 'day')} from {late[0][0]} to {late[-1][0]} had to be caught up."
         )
-    closes = journal.decisions["close"].to_numpy()
     return Run.of(
         book.engine,
         journal,
         warnings=(*book.leaks, *book.warnings, *notes),
         sources=book.watchlist.addresses(),
         start=to_date(book.start),
-        data_hash=hashlib.sha256(closes.tobytes()).hexdigest(),
+        data_hash="",  # no one reading of the prices made this record
     )
 
 

@@ -34,11 +34,11 @@ def summarize(run: Run) -> dict[str, Any]:
             "sell_share": timing.sell_share,
         },
         "verdict": judge(lines, timing, settings.cost_bps, leaks + unexplained),
-        "warnings": [*run.warnings, *unexplained, *_settlements(journal)],
+        "warnings": [*run.warnings, *unexplained, *settlement_warnings(journal)],
     }
 
 
-def _settlements(journal: Journal) -> list[str]:
+def settlement_warnings(journal: Journal) -> list[str]:
     """Return a sentence for each holding that the ledger closed without an order."""
     events = journal.events.filter(pl.col("kind").is_in(["settlement", "write-off"]))
     ruined = set(journal.equity.filter(pl.col("equity") <= 0)["date"])

@@ -74,7 +74,7 @@ class AccountFile:
                 raise Overtaken
             sums: dict[str, int] = json.loads(head.checksums)
             for name, table in added.items():
-                sums[name] = _append(database, name, table, sums.get(name, 0))
+                sums[name] = _append(database, name, table, sums.get(name))
             text = json.dumps(status, allow_nan=False)
             _Head(after + 1, text, json.dumps(sums), sealed).write(database)
 
@@ -192,7 +192,7 @@ def _publish(draft: Path, path: Path) -> None:
     draft.rename(path)
 
 
-def _append(database: sqlite3.Connection, name: str, table: Table, checksum: int) -> int:
+def _append(database: sqlite3.Connection, name: str, table: Table, checksum: int | None) -> int:
     """Add the rows, and return the checksum carried on over them as SQLite returns them."""
     # Columns have no declared type, so that SQLite converts no value.
     columns = ", ".join(f'"{column}"' for column in table.columns)
@@ -201,13 +201,14 @@ def _append(database: sqlite3.Connection, name: str, table: Table, checksum: int
     places = ", ".join("?" * len(table.columns))
     database.executemany(f"INSERT INTO {name} ({columns}) VALUES ({places})", table.rows)
     query = f"SELECT * FROM {name} WHERE rowid > ? ORDER BY rowid"
-    return _crc(database.execute(query, (last,)), checksum)
+    so_far = _crc([tuple(table.columns)], 0) if checksum is None else checksum
+    return _crc(database.execute(query, (last,)), so_far)
 
 
 def _read_table(database: sqlite3.Connection, name: str, checksum: int) -> Table:
     cursor = database.execute(f"SELECT * FROM {name} ORDER BY rowid")
     table = Table([column for column, *_ in cursor.description], cursor.fetchall())
-    if _crc(table.rows, 0) != checksum:
+    if _crc([tuple(table.columns), *table.rows], 0) != checksum:
         raise Damaged(f"the rows of {name} have changed")
     return table
 

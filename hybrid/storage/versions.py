@@ -3,7 +3,7 @@
 Models and accounts hold the same learner, so they share one number. A new setting needs no new
 version, because a file that lacks it gets its default; so that default must be the old behaviour.
 Any other change to what is stored does: raise VERSION, add the step up to it, and run
-scripts/write_format_files.py, which keeps a file of the new version beside the older ones.
+`python -m scripts.write_format_files`, which keeps its files beside the older ones.
 """
 
 from collections.abc import Callable

@@ -139,7 +139,6 @@ class Ledger:
         closings = np.zeros(len(months), CLOSING)
         # Room for every kind of entry at once. Pages that are never written take no memory.
         entries = np.zeros(6 * len(bars) + 3 * len(months) + len(self.positions), ENTRY)
-        self.purse["entries"] = 0
         stakes = np.empty(len(bars), _STAKE)
         _step(
             *(bars, starts, months, np.ascontiguousarray(weights), np.array([terms], _TERMS)),
@@ -147,7 +146,8 @@ class Ledger:
         )
         oldest = self.purse["day"][0] - _STAKE_DAYS
         self.stakes = np.concatenate([part[part["day"] > oldest] for part in (self.stakes, stakes)])
-        return closings, entries[: self.purse["entries"][0]]
+        booked, self.purse["entries"] = entries[: self.purse["entries"][0]], 0
+        return closings, booked
 
 
 @kernel
