@@ -64,7 +64,7 @@ class Settings:
         "what members see: a few varied inputs each, or all the last five closes",
         choices=("varied", "closes"),
     )
-    members: int = _setting(FORECAST, 40, "ELMs in the ensemble", (1, 1000))
+    members: int = _setting(FORECAST, 48, "ELMs in the ensemble", (1, 1000))
     hidden: int = _setting(FORECAST, 20, "hidden nodes in each member", (1, 5000))
     activation: str = _setting(
         FORECAST, "tanh", "of the hidden nodes", choices=("sigmoid", "tanh", "relu")
@@ -77,12 +77,12 @@ class Settings:
         FORECAST, "stack", "weigh members by their record, or equally", choices=("stack", "mean")
     )
     mix_memory: int = _setting(FORECAST, 5000, "half-life of that record, in days", (1, 10**6))
-    mix_ridge: float = _setting(FORECAST, 2.0, "how hard the members' weights are shrunk", (0, 1e6))
+    mix_ridge: float = _setting(FORECAST, 4.0, "how hard the members' weights are shrunk", (0, 1e6))
     close_evidence: float = _setting(
         FORECAST, 0.5, "standard errors of skill that a member needs on the next close", (0, 100)
     )
     trade_evidence: float = _setting(
-        FORECAST, 1.0, "the same on the return that can be traded", (0, 100)
+        FORECAST, 1.25, "the same on the return that can be traded", (0, 100)
     )
     prior_drift: float = _setting(
         FORECAST, 0.025, "the mean return assumed at first, in daily volatilities", (-1, 1)
@@ -124,8 +124,8 @@ class Settings:
     passes: int = _setting(
         TRADER, 0, "passes over the steps before the start; 0 learns daily instead", (0, 10**4)
     )
-    bins: int = _setting(TRADER, 15, "bins of the forecast", (1, 1000))
-    bin_width: float = _setting(TRADER, 0.03, "their width, in daily volatilities", (1e-6, 100))
+    bins: int = _setting(TRADER, 25, "bins of the forecast", (1, 1000))
+    bin_width: float = _setting(TRADER, 0.015, "their width, in daily volatilities", (1e-6, 100))
     agreement_bins: int = _setting(TRADER, 2, "bins of the members' votes", (1, 1001))
     lean: float = _setting(
         TRADER,

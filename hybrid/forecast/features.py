@@ -18,7 +18,7 @@ INPUT = np.dtype(
         for name in (
             *("return_1", "return_2", "return_3", "return_4", "return_5"),
             *("return_10", "return_21", "return_63", "return_126", "return_252"),
-            *("lag_1", "lag_2", "lag_3", "lag_4", "lag_5"),
+            *("lag_1", "lag_2", "lag_3", "lag_4", "lag_5", "size_1", "size_2", "size_5"),
             *("gap", "intraday", "place_in_range", "overnight_trend", "volume"),
             *("variance_1", "variance_week", "variance_quarter", "variance_year", "level"),
             *("quarter_echo", "year_echo", "recent_news", "weekday"),
@@ -201,6 +201,8 @@ def _describe_returns(trail: Record, x: Record) -> None:
     x.lag_1, x.lag_2 = trail.shock[now % _RING], trail.shock[(now - 1) % _RING]
     x.lag_3, x.lag_4 = trail.shock[(now - 2) % _RING], trail.shock[(now - 3) % _RING]
     x.lag_5 = trail.shock[(now - 4) % _RING]
+    x.size_1, x.size_2 = 1.5 * (abs(x.lag_1) - 0.75), 1.5 * (abs(x.lag_2) - 0.75)
+    x.size_5 = 1.5 * (abs(x.return_5) - 0.75)
 
 
 @kernel

@@ -74,6 +74,14 @@ _VARIED = (
     _curve("lag_2", "return_5"),
     _curve("lag_2"),
     _recent("lag_1", "lag_2"),
+    _curve("size_1", "return_5"),
+    _curve("size_1", "lag_2"),
+    _curve("size_2", "lag_1"),
+    _curve("size_5", "lag_1"),
+    _curve("variance_week", "return_5"),
+    _line("lag_1", "lag_2"),
+    _line("lag_2"),
+    _line("return_3", "return_5", "return_10", "return_21"),
 )
 
 

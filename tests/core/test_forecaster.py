@@ -41,7 +41,7 @@ def test_walking_forward_equals_scikit_learns_ridge_on_the_known_rows(decay):
     weights = decay ** (3 - (np.arange(78) + 2) // 20)
     ridge = Ridge(alpha=2.0).fit(nodes[:78], targets[:78], sample_weight=weights)
     expected = ridge.predict(nodes[80:]) - np.average(targets[:78], axis=0, weights=weights)
-    assert forecasts[:, 80:].T == pytest.approx(expected, abs=1e-5)
+    assert forecasts[:, 80:] == pytest.approx(expected.T, abs=1e-5)
     assert not forecasts[:, :20].any()
 
 
