@@ -7,11 +7,14 @@ from typing import TYPE_CHECKING, Any
 from hybrid.version import __version__
 
 if TYPE_CHECKING:
+    from hybrid.agent.own import Agent, Observation, Outcome
     from hybrid.agent.tabular import MaxQLearning, MaxSarsa, QLearning, Sarsa
     from hybrid.backtesting import backtest
     from hybrid.config import Settings
     from hybrid.demo import demo_prices, run_demo
+    from hybrid.environment import MarketEnv as MarketEnv
     from hybrid.errors import HybridError, InputError
+    from hybrid.forecast.estimators import ELMEnsembleRegressor, ELMRegressor
     from hybrid.paper.account import Account, Step, open_account
     from hybrid.research.comparing import compare
     from hybrid.research.sweeping import sweep
@@ -21,11 +24,14 @@ if TYPE_CHECKING:
 
 # Each name loads on first use, so that a command pays only for the libraries that it needs.
 _HOMES = {
+    "agent.own": ("Agent", "Observation", "Outcome"),
     "agent.tabular": ("MaxQLearning", "MaxSarsa", "QLearning", "Sarsa"),
     "backtesting": ("backtest",),
     "config": ("Settings",),
     "demo": ("demo_prices", "run_demo"),
+    "environment": ("MarketEnv",),
     "errors": ("HybridError", "InputError"),
+    "forecast.estimators": ("ELMEnsembleRegressor", "ELMRegressor"),
     "paper.account": ("Account", "Step", "open_account"),
     "research.comparing": ("compare",),
     "research.sweeping": ("sweep",),
@@ -34,13 +40,19 @@ _HOMES = {
     "verification": ("verify",),
 }
 
+# MarketEnv is left out, so that `import *` and `help` work without the optional Gymnasium.
 __all__ = [
     "Account",
+    "Agent",
+    "ELMEnsembleRegressor",
+    "ELMRegressor",
     "HybridError",
     "InputError",
     "MaxQLearning",
     "MaxSarsa",
     "Model",
+    "Observation",
+    "Outcome",
     "QLearning",
     "Result",
     "Sarsa",

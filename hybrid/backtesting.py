@@ -1,11 +1,13 @@
 """Walking the engine through history."""
 
 import logging
+from dataclasses import replace
 from os import PathLike
 from typing import Any
 
 import numpy as np
 
+from hybrid.agent.own import AgentLike, OwnTrader
 from hybrid.compiled import Array, Records
 from hybrid.config import DateLike, Settings, as_date, make_settings, read_config
 from hybrid.engine import Engine
@@ -30,6 +32,7 @@ def backtest(
     end: DateLike | None = None,
     out: str | PathLike[str] | None = None,
     report: bool = True,
+    agent: AgentLike | None = None,
     config: str | PathLike[str] | None = None,
     data_dir: str | PathLike[str] = "data",
     offline: bool = False,
@@ -40,25 +43,44 @@ def backtest(
 
     Bars before `start` only teach, and the account opens in cash at that day's close. Other
     keywords are settings. A `config` file may supply those, and also the sources and the dates.
+    A copy of `agent` takes the trader's place: see `Agent`.
     """
-    chosen = make_settings(config, **settings)
+    chosen, saved = make_settings(config, **settings), read_config(config).get("run", {})
+    if agent is None and "agent" in saved:
+        raise SettingsError(
+            f"{config} comes from a run with the agent {saved['agent']!r}, which it does not hold. "
+            "In Python, pass that agent to `backtest` again."
+        )
     history, first_day = prepare(sources, chosen, start, end, config, data_dir, offline)
+    if "data_hash" in saved and saved["data_hash"] != history.fingerprint():
+        logger.warning("The prices differ from those of the run that wrote %s.", config)
     with progress_bar(progress, len(history.panel.bars), "bars") as advance:
-        engine, journal = walk(history.panel, first_day, chosen, advance)
+        result = run_backtest(history, first_day, chosen, advance, agent)
+    if out is not None:
+        result.save(out, report=report)
+    return result
+
+
+def run_backtest(
+    history: History,
+    first_day: int,
+    settings: Settings,
+    progress: Progress | None = None,
+    agent: AgentLike | None = None,
+) -> Result:
+    trader = None
+    if agent is not None:
+        settings = replace(settings, passes=0)  # only our own trader can rehearse
+        trader = OwnTrader.seat(agent, settings, first_day)
     run = Run.of(
-        engine,
-        journal,
+        *walk(history.panel, first_day, settings, progress, trader=trader),
         warnings=history.warnings,
         sources=history.sources,
         start=to_date(first_day),
         data_hash=history.fingerprint(),
     )
-    if read_config(config).get("run", {}).get("data_hash", run.data_hash) != run.data_hash:
-        logger.warning("The prices differ from those of the run that wrote %s.", config)
-    result = Result(run, lambda: _member_returns(history.panel, first_day, chosen))
-    if out is not None:
-        result.save(out, report=report)
-    return result
+    run = run if trader is None else replace(run, agent=trader.agent)
+    return Result(run, lambda: _member_returns(history.panel, first_day, settings))
 
 
 def prepare(
@@ -88,11 +110,13 @@ def walk(
     settings: Settings,
     progress: Progress | None = None,
     forecasts: Records | None = None,
+    trader: OwnTrader | None = None,
 ) -> tuple[Engine, Journal]:
     """Teach a new learner up to `first_day`, then trade. `forecasts` come from `forecast_all`."""
     past, future = panel.split_after(first_day)
     early, late = (None, None) if forecasts is None else np.split(forecasts, [len(past.bars)])
     learner = Learner.new(settings)
+    learner.trader = trader or learner.trader
     learner.observe(past, progress, early)
     learner.finish_training()
     engine = Engine.new(learner)

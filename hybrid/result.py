@@ -42,6 +42,11 @@ class Result:
         return self._run.settings
 
     @property
+    def agent(self) -> Any:
+        """The copy of your own agent that traded, with what it learned. None if ours did."""
+        return self._run.agent
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         """What looks wrong with the data, and any sign that it leaks the future."""
         return tuple(self.summary["warnings"])

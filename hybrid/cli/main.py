@@ -4,7 +4,13 @@ import logging
 import sys
 from collections.abc import Sequence
 
-from hybrid.cli import data_commands, model_commands, paper_commands, research_commands
+from hybrid.cli import (
+    completion_commands,
+    data_commands,
+    model_commands,
+    paper_commands,
+    research_commands,
+)
 from hybrid.cli.options import Parser, add_debug
 from hybrid.errors import HybridError, InputError
 from hybrid.version import __version__
@@ -20,7 +26,8 @@ def build_parser() -> Parser:
     parser.add_argument("--version", action="version", version=f"hybrid {__version__}")
     add_debug(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in (model_commands, paper_commands, research_commands, data_commands):
+    modules = model_commands, paper_commands, research_commands, data_commands, completion_commands
+    for module in modules:
         module.register(commands)
     return parser
 

@@ -14,6 +14,7 @@ import polars as pl
 import scipy
 import tomli_w
 
+from hybrid.agent.own import agent_name
 from hybrid.config import Settings
 from hybrid.errors import InputError
 from hybrid.files import replacing
@@ -26,6 +27,10 @@ _HOW_TO_REPEAT = """\
 # Prices that came as DataFrames must be given again. For a paper account, that backtest matches
 # only if the account was never changed and its sources never revised a booked bar.
 """
+_NEEDS_AGENT = """\
+# This file alone cannot repeat this run, because it does not hold the agent that traded.
+# Give both to `backtest` in Python.
+"""
 
 
 def write_files(run: Run, summary: dict[str, Any], folder: Path, *, report: bool) -> None:
@@ -34,7 +39,7 @@ def write_files(run: Run, summary: dict[str, Any], folder: Path, *, report: bool
     tables["equity"] = tables["equity"].select("date", "equity", "benchmark", "always_long")
     tables["decisions"] = tables["decisions"].select(DECISION_COLUMNS)
     end = tables["equity"]["date"][-1] if len(tables["equity"]) else run.start
-    recipe = run_toml(run.settings, run.sources, run.start, end, run.data_hash)
+    recipe = run_toml(run.settings, run.sources, run.start, end, run.data_hash, run.agent)
     texts = {"summary.json": json_text(summary), "run.toml": recipe}
     if report:
         from hybrid.report.page import render_page
@@ -65,14 +70,20 @@ def json_text(summary: Mapping[str, Any]) -> str:
 
 
 def run_toml(
-    settings: Settings, sources: Sequence[str], start: date, end: date, data_hash: str
+    settings: Settings,
+    sources: Sequence[str],
+    start: date,
+    end: date,
+    data_hash: str,
+    agent: object = None,
 ) -> str:
     libraries = {library.__name__: library.__version__ for library in (np, scipy, numba, pl)}
     versions = {"hybrid": __version__, "python": platform.python_version(), **libraries}
-    return _HOW_TO_REPEAT + tomli_w.dumps(
+    own = {} if agent is None else {"agent": agent_name(agent)}
+    return (_NEEDS_AGENT if own else _HOW_TO_REPEAT) + tomli_w.dumps(
         {
             **{"sources": sources, "start": start, "end": end},
             **settings.as_dict(),
-            "run": ({"data_hash": data_hash} if data_hash else {}) | {"versions": versions},
+            "run": own | ({"data_hash": data_hash} if data_hash else {}) | {"versions": versions},
         }
     )

@@ -5,6 +5,7 @@ from datetime import date
 
 import polars as pl
 
+from hybrid.agent.own import AgentLike
 from hybrid.compiled import Array
 from hybrid.config import Settings
 from hybrid.engine import Engine
@@ -22,6 +23,7 @@ class Run:
     sources: tuple[str, ...]
     start: date
     data_hash: str
+    agent: AgentLike | None = None  # the user's own, if it took the trader's place
 
     @classmethod
     def of(

@@ -4,6 +4,7 @@ from typing import Any
 
 import polars as pl
 
+from hybrid.agent.own import agent_name
 from hybrid.journal import Journal
 from hybrid.report.leaks import forecast_leaks, names_leaky_input
 from hybrid.report.outcomes import Outcomes, forecast_errors, forecast_skill
@@ -25,6 +26,7 @@ def summarize(run: Run) -> dict[str, Any]:
     return {
         "start": str(strategy.dates[0]) if len(strategy.dates) else None,
         "end": str(strategy.dates[-1]) if len(strategy.dates) else None,
+        **({} if run.agent is None else {"agent": agent_name(run.agent)}),
         "bars_per_year": strategy.bars_per_year,
         **{name: line.figures() for name, line in lines.items()},
         "forecast": forecast,
