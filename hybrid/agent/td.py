@@ -53,8 +53,9 @@ def update(
         target = max(reward, future)
     else:
         target = max(reward, reward + future)
-    visits[state, action] += 1
-    rate = rule.learning_rate or 1 / (visits[state, action] + rule.prior_visits)
+    # Reading `visits` inside the branch would have Numba count references: six times slower.
+    count = visits[state, action] = visits[state, action] + 1
+    rate = rule.learning_rate or 1 / (count + rule.prior_visits)
     error: float = target - q[state, action]
     q[state, action] += rate * error
     return error
