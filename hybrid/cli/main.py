@@ -1,6 +1,8 @@
 """The `hybrid` command: the only place where an error becomes a message and an exit status."""
 
+import gc
 import logging
+import os
 import sys
 from collections.abc import Sequence
 
@@ -51,7 +53,14 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def run() -> None:
-    sys.exit(main())
+    """Be the whole process, and tune it for a short life."""
+    # Work is spread over our own threads. Idle BLAS threads would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many objects and no garbage, and searching them took a fifth of a short run.
+    gc.set_threshold(500_000)
+    status = main()
+    gc.freeze()
+    sys.exit(status)
 
 
 def _explain(error: BaseException) -> str:
