@@ -91,7 +91,10 @@ def train(
     if model is not None:
         refuse_to_replace(Path(model))
     loaded = load_each(sources, chosen, end=last, data_dir=data_dir, offline=offline)
-    history = history_of(accepted_bars(loaded, chosen), sources, chosen, last)
+    histories = accepted_bars(loaded, chosen)
+    if histories:  # --trade may name a symbol that begins after the end
+        histories += [bars for bars in loaded.bars.values() if not len(bars)]
+    history = history_of(histories, sources, chosen, last)
     history.end_of_warmup(chosen)
     learner = Learner.new(chosen)
     with progress_bar(progress, len(history.panel.bars), "bars") as advance:

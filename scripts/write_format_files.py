@@ -13,6 +13,9 @@ from hybrid.storage.versions import VERSION
 from tests.paper.desk import SMALL, START, day, frames
 from tests.paper.kept import KEPT, observe
 
+# Every kind of member has a say, so a change to any of their inputs shows.
+SETTINGS = SMALL | {"members": 32, "hidden": 2, "mixing": "mean"}
+
 
 def main() -> None:
     folder = KEPT / f"version-{VERSION}"
@@ -22,7 +25,7 @@ def main() -> None:
     prices = {symbol: frame[80:170].round(4) for symbol, frame in frames(2).items()}
     for symbol, frame in prices.items():
         frame.to_csv(folder / "prices" / f"{symbol}.csv")
-    model = hybrid.train(prices, end=day(START), **SMALL, mixing="mean")
+    model = hybrid.train(prices, end=day(START), **SETTINGS)
     model.stored.watchlist.data_dir = "data"
     model.save(folder / "model.joblib")
     account = hybrid.open_account(folder / "account.db", model, start=day(START))

@@ -1,20 +1,31 @@
 """Everything that an account must remember between two runs, and the rows that a run adds."""
 
 import copy
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 import polars as pl
 
+from hybrid.config import ACCOUNT, DATA, SIZING, Settings
 from hybrid.engine import Engine
-from hybrid.feed.watchlist import Watchlist
+from hybrid.errors import DataError
+from hybrid.feed.watchlist import Arrival, Watchlist
 from hybrid.journal import Journal
 from hybrid.market.panel import to_date
+from hybrid.market.sources import Loaded
 from hybrid.storage.model_file import StoredModel
 from hybrid.storage.plain import blank_learner, from_plain, restoring
 
 UNDECIDED = 2**31 - 1  # the start of an account that opens on the day of its first run
+
+# The rest of the settings shaped what was learned, and come with the model.
+OWN_SETTINGS = [
+    setting.name
+    for setting in fields(Settings)
+    if setting.metadata["stage"] in (DATA, SIZING, ACCOUNT) and setting.name != "extra_inputs"
+]
 
 
 @dataclass(slots=True)
@@ -49,6 +60,20 @@ class Book:
     def active(self) -> list[str]:
         """Return the symbols that are followed and have not been removed."""
         return sorted(self.watchlist.seen.keys() - set(self.watchlist.dropped))
+
+    def traded(self) -> set[str]:
+        return set(self.engine.learner.settings.trade or self.active())
+
+    def arrivals(self, loaded: Loaded, symbols: Collection[str]) -> dict[str, Arrival]:
+        """Return the symbols' prices, having made sure that they carry on from those booked."""
+        settings = self.engine.learner.settings
+        reading = self.watchlist.read(loaded, settings, self.last_day, whole=True)
+        if symbol := min(set(symbols) - reading.arrivals.keys(), default=None):
+            raise reading.failures.get(symbol) or DataError(
+                f"The source of {symbol} has no bar up to {to_date(self.last_day)}, so it cannot "
+                "be checked against the account. Give one with that day in it."
+            )
+        return {symbol: reading.arrivals[symbol] for symbol in symbols}
 
     def forget_sold(self) -> None:
         """Stop following the removed symbols that no ledger holds any more."""

@@ -1,34 +1,26 @@
 """Changes to an open account. Each takes effect from the next day, and leaves a dated event."""
 
-import copy
 import math
+from collections import Counter
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hybrid.config import ACCOUNT, DATA, SIZING, Settings, flag, make_settings
+from hybrid.config import flag
 from hybrid.errors import DataError, InputError, SettingsError
-from hybrid.feed.following import follow
-from hybrid.feed.restatement import compare
 from hybrid.feed.seen import Seen, count_until
-from hybrid.feed.watchlist import Arrival, Watchlist, listed
-from hybrid.market.findings import Findings
+from hybrid.feed.watchlist import listed
 from hybrid.market.panel import to_date
-from hybrid.market.sources import Loaded, Sources, refuse_mixed_currencies
+from hybrid.market.sources import Loaded, Sources
 from hybrid.market.symbols import checked_symbol
 from hybrid.model import Learner
-from hybrid.paper.book import Additions, Book
+from hybrid.paper.book import OWN_SETTINGS, Additions, Book
+from hybrid.paper.swapping import swap_model
 from hybrid.storage.model_file import StoredModel
 
-# The rest of the settings shaped what was learned, and come with the model.
-_OWN_SETTINGS = [
-    setting.name
-    for setting in fields(Settings)
-    if setting.metadata["stage"] in (DATA, SIZING, ACCOUNT) and setting.name != "extra_inputs"
-]
 _LARGEST_DEPOSIT = 1e15
 
 
@@ -54,11 +46,12 @@ class Editor:
         new = [bars for bars in loaded.watchlist() if bars.symbol not in self.book.active()]
         if not new:
             raise InputError(f"The account already follows {listed(loaded.bars)}.")
-        refuse_mixed_currencies([*new, *(arrival.bars for arrival in self._present().values())])
-        trading = self._traded()
-        watchlist.remember(sources)
+        trading, users = self.book.traded(), Counter(bars.source for bars in loaded.watchlist())
         for bars in new:
             symbol = bars.symbol
+            if bars.source:  # by name, unless that would read one file for each of its symbols
+                alone = users[bars.source] == 1
+                watchlist.remember({symbol: bars.source} if alone else bars.source)
             if symbol not in watchlist.seen:
                 self._free_name(symbol)
                 if count_until(bars, learner.last_day):
@@ -68,11 +61,12 @@ class Editor:
             self._record("add", symbol, f"{symbol} is added{'' if traded else ', only to teach'}.")
         if learner.settings.trade or not traded:
             self._trade_only(trading | {bars.symbol for bars in new if traded})
+        self._check_sources()
 
     def remove(self, symbols: Collection[str]) -> None:
         for symbol in symbols:
             self._require_known(symbol)
-        if not (kept := self._traded() - set(symbols)):
+        if not (kept := self.book.traded() - set(symbols)):
             raise InputError("The account would have nothing left to trade. Add a symbol first.")
         self._trade_only(kept)
         watchlist, held = self.book.watchlist, self.book.leaving()
@@ -109,7 +103,7 @@ class Editor:
         watchlist = self.book.watchlist
         self._require_known(symbol)
         named: Any = {symbol: source}
-        arrival = self._arrivals(watchlist, self._load(named), [symbol])[symbol]
+        arrival = self.book.arrivals(self._load(named), [symbol])[symbol]
         watchlist.release_source(symbol)
         watchlist.remember(named)
         watchlist.seen[symbol] = replace(watchlist.seen[symbol], source=arrival.bars.source or "")
@@ -125,7 +119,7 @@ class Editor:
                 f"{listed(watchlist.seen)}. To give one symbol a source, name it first."
             )
         folders = set()
-        for symbol, arrival in self._arrivals(watchlist, loaded, found).items():
+        for symbol, arrival in self.book.arrivals(loaded, found).items():
             seen = watchlist.seen[symbol]
             folders.add(str(Path(seen.source).parent))
             watchlist.release_source(symbol)
@@ -137,6 +131,7 @@ class Editor:
             kept = set(watchlist.sources) - folders | (behind - set(watchlist.named.values()))
             watchlist.sources = tuple(sorted(kept - {""}))
         watchlist.remember(sources)
+        self._check_sources()
         self._record("source", None, f"The prices of {listed(found)} have a new source.")
 
     def set_data_dir(self, folder: Path) -> None:
@@ -144,49 +139,26 @@ class Editor:
         self._record("source", None, f"The cache is now {folder.absolute()}.")
 
     def change_settings(self, given: Mapping[str, Any]) -> None:
-        old = self._learner.settings
-        new = make_settings(None, **old.as_dict() | dict(given))
-        changed = {name: value for name, value in new.as_dict().items() if name in given}
-        if "cash" in changed:
+        if "cash" in given:
             raise SettingsError("The opening cash cannot change. Use `hybrid account deposit`.")
-        for name in sorted(changed.keys() - set(_OWN_SETTINGS)):
+        if foreign := sorted(given.keys() - set(OWN_SETTINGS)):
             raise SettingsError(
-                f"{flag(name)} shaped what was learned, so it cannot change. "
+                f"{flag(foreign[0])} is not a setting of reading, sizing or the account. "
                 "Train a model with it, and swap that in with --model."
             )
-        if "trade" in changed:
+        old = self._learner.settings
+        self._learner.settings = new = replace(old, **given)
+        if "trade" in given:
             for symbol in new.trade:
                 self._require_known(symbol)
-        self._learner.settings = new
-        if "trade" in changed:
             self._trade_only(new.trade or self.book.active())
-        for name, value in changed.items():
-            self._record(
-                "setting", None, f"{flag(name)} goes from {getattr(old, name)} to {value}."
-            )
+        for name in given:
+            was, now = (_shown(getattr(settings, name)) for settings in (old, new))
+            self._record("setting", None, f"{flag(name)} goes from {was} to {now}.")
 
     def swap_model(self, model: StoredModel) -> None:
-        """Keep the ledgers, the watchlist and the trading terms, and take the model's learning."""
-        book, old, model = self.book, self._learner, copy.deepcopy(model)
-        new = model.learner
-        if new.last_day > old.last_day:
-            raise InputError(
-                f"The model has learned up to {to_date(new.last_day)}, so it knows days that the "
-                f"account has yet to trade. Run `hybrid daily` first, or train with --end "
-                f"{to_date(old.last_day)}."
-            )
-        trading, unfollowed = self._traded(), sorted(set(new.symbols) - set(book.active()))
-        own = {name: getattr(old.settings, name) for name in _OWN_SETTINGS}
-        new.settings = replace(new.settings, **own)
-        if unfollowed:
-            new.settings = replace(new.settings, trade=tuple(trading))
-        self._bring_up_to_date(model)
-        new.symbols = tuple(dict.fromkeys([*new.symbols, *old.symbols]))
-        numbers = np.array([new.symbols.index(symbol) for symbol in old.symbols])
-        for ledger in book.engine.ledgers:
-            ledger.renumber(numbers)
-        book.engine.learner, book.model_identity = new, model.identity
-        book.leaks = tuple(dict.fromkeys([*book.leaks, *model.leaks]))
+        unfollowed = set(model.learner.symbols) - set(self.book.active())
+        swap_model(self.book, model, offline=self.offline)
         self._record("model", None, "The model is replaced. Waiting orders stand.")
         if unfollowed:
             self.added.notes.append(
@@ -197,31 +169,6 @@ class Editor:
     def _learner(self) -> Learner:
         return self.book.engine.learner
 
-    def _bring_up_to_date(self, model: StoredModel) -> None:
-        """Teach the model up to the account's last day, and leave it in the account's units."""
-        learner, watchlist, last_day = model.learner, model.watchlist, self.book.last_day
-        active = self.book.active()
-        unknown = [symbol for symbol in active if symbol not in watchlist.seen]
-        if unknown or learner.last_day < last_day:
-            settings, end = learner.settings, to_date(last_day)
-            loaded = self.book.watchlist.load(None, settings, end, offline=self.offline)
-            for symbol, arrival in self._arrivals(self.book.watchlist, loaded, active).items():
-                if symbol in unknown and count_until(arrival.bars, learner.last_day):
-                    learner.introduce(arrival.bars)
-                    watchlist.seen[symbol] = Seen.of(arrival.bars, arrival.quotes, learner.last_day)
-            reading = watchlist.read(loaded, settings, learner.last_day, whole=False)
-            arrivals = {name: reading.arrivals[name] for name in active if name in reading.arrivals}
-            learner.observe(follow(learner, watchlist, arrivals, last_day).panel)
-        for symbol in active:
-            booked, learned = self.book.watchlist.seen[symbol], watchlist.seen[symbol]
-            change = compare(learned.bars, booked.bars, Findings(symbol))
-            if change.other_security or learned.last_day < booked.last_day:
-                raise DataError(
-                    f"The model learned {symbol} from other prices than the account's. "
-                    "Train it on the account's sources."
-                )
-            learner.rescale(learner.symbols.index(symbol), change.unit, change.volume_unit)
-
     def _load(self, sources: Sources, *, whole_history: bool = False) -> Loaded:
         end = None if whole_history else to_date(self.book.last_day)
         loaded = self.book.watchlist.load(
@@ -230,25 +177,12 @@ class Editor:
         loaded.raise_failure()
         return loaded
 
-    def _present(self) -> dict[str, Arrival]:
-        """Return what the account's files and cache hold, as far as they can be read."""
+    def _check_sources(self) -> None:
+        """Refuse now what would stop every daily run: a symbol given twice, or two currencies."""
         watchlist, settings = self.book.watchlist, self._learner.settings
-        if not watchlist.addresses():
-            return {}
-        loaded = watchlist.load(None, settings, None, offline=True)
-        return watchlist.read(loaded, settings, self.book.last_day, whole=True).arrivals
-
-    def _arrivals(
-        self, watchlist: Watchlist, loaded: Loaded, symbols: Collection[str]
-    ) -> dict[str, Arrival]:
-        """Return the symbols' prices, having made sure that they carry on from those booked."""
-        reading = watchlist.read(loaded, self._learner.settings, self.book.last_day, whole=True)
-        for symbol in sorted(set(symbols) - reading.arrivals.keys()):
-            raise reading.failures.get(symbol) or DataError(
-                f"The source of {symbol} has no bar up to {to_date(self.book.last_day)}, so it "
-                "cannot be checked against the account. Give one with that day in it."
-            )
-        return {symbol: reading.arrivals[symbol] for symbol in symbols}
+        if watchlist.addresses():
+            loaded = watchlist.load(None, settings, None, offline=True)
+            watchlist.read(loaded, settings, self.book.last_day, whole=True)
 
     def _source_after_rename(self, old: str, new: str) -> str | None:
         """Return the new ticker, or a file of the new name beside the old one, or the old file."""
@@ -258,9 +192,6 @@ class Editor:
         path = Path(source)
         renamed = path.parent / path.name.replace(old, new, 1)
         return str(renamed) if source and renamed.is_file() else source or None
-
-    def _traded(self) -> set[str]:
-        return set(self._learner.settings.trade or self.book.active())
 
     def _trade_only(self, symbols: Collection[str]) -> None:
         learner = self._learner
@@ -282,6 +213,10 @@ class Editor:
     def _record(self, kind: str, symbol: str | None, note: str, shares: float = 0.0) -> None:
         self.added.add_event(self.book.last_day, kind, symbol, shares)
         self.added.notes.append(note)
+
+
+def _shown(value: object) -> str:
+    return ",".join(value) or "all" if isinstance(value, tuple) else str(value)
 
 
 def _swapped(names: tuple[str, ...], old: str, new: str) -> tuple[str, ...]:

@@ -104,6 +104,22 @@ def test_removed_symbol_can_come_back(desk, change):
     assert_explained(desk.account)
 
 
+def test_symbol_can_come_back_from_a_file_outside_the_folder(desk, change):
+    change("remove", "S01")
+    desk.step(157)
+    change("add", shutil.copy(desk.source / "S01.csv", "S01.csv"))
+    assert "S01" in desk.step(165).status["positions"]
+
+
+def test_model_can_be_swapped_while_a_symbol_that_it_lacks_waits_to_be_sold(desk):
+    held = desk.account.status()["positions"]["S02"]
+    desk.account.remove("S02")
+    kept = {name: desk.prices[name] for name in ("S00", "S01")}
+    desk.account.set(model=hybrid.train(kept, end=day(155), **SMALL, **HOLDING))
+    (fill,) = desk.run(156, S02=restated(desk.prices["S02"], 2)).fills
+    assert (fill["symbol"], fill["shares"]) == ("S02", -2 * held)
+
+
 def test_renamed_symbol_keeps_its_holding_and_its_learning(desk, change):
     expected = desk.backtest(170)
     (desk.source / "S01.csv").rename(desk.source / "META.csv")

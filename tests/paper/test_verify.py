@@ -19,7 +19,7 @@ def failures(**settings):
 def test_sound_code_passes_on_ragged_prices(tmp_path, command):
     prices = frames()
     Desk(tmp_path, prices | {"S01": prices["S01"][120:], "S02": prices["S02"][:-2]}).publish()
-    run = command("verify", "./prices", "--warmup", 60, "--preset", "thesis")
+    run = command("verify", "./prices", "--warmup", 60, "--preset", "thesis", "--trade", "S00,S01")
     assert (run.status, run.out.count("ok  "), run.err) == (0, 7, "")
 
 
