@@ -7,13 +7,14 @@ from hybrid.market.bars import Bars
 from hybrid.market.dividends import find_dividends
 from hybrid.market.exchanges import calendar_of
 from hybrid.market.findings import Findings
-from hybrid.market.quotes import Floats, Quotes, day_before
+from hybrid.market.quotes import Floats, Mask, Quotes, day_before
 from hybrid.market.rows import one_row_a_day, sound_rows
 from hybrid.market.splits import find_splits
 from hybrid.market.units import in_steady_unit
 
 _OUTSIDE_RANGE = 1.1  # how far past the high or low an open or close may lie
 _OUT_OF_REACH = 5.0  # how many times the closes around it any other price may be
+_MONTH = 21  # bars
 _LONG_PAUSE = np.timedelta64(30, "D")
 
 
@@ -81,11 +82,29 @@ def _other_prices(
         "the open is missing, not positive or far outside the bar",
         "orders fill at the close",
     )
+    premature = _closes_at_the_open(quotes, before)
+    findings.add(
+        quotes.days[ranged & premature],
+        "the close repeats the open, so the high and low may come after it",
+        "they are not used",
+    )
     return (
         np.where(opened, quotes.open, close),
-        np.where(ranged, high, np.nan),
-        np.where(ranged, low, np.nan),
+        np.where(ranged & ~premature, high, np.nan),
+        np.where(ranged & ~premature, low, np.nan),
     )
+
+
+def _closes_at_the_open(quotes: Quotes, before: Floats) -> Mask:
+    """Mark stretches whose close is really a price from the start of the day.
+
+    Yahoo's currency pairs are like that. Their high and low give away the next "close".
+    """
+    move = np.abs(quotes.close - quotes.open)
+    still = (move < 0.1 * (quotes.high - quotes.low)) & (move < 0.5 * np.abs(quotes.open - before))
+    recent = np.cumsum(still)
+    recent[_MONTH:] -= recent[:-_MONTH].copy()
+    return recent > _MONTH / 2
 
 
 def _note_spacing(quotes: Quotes, findings: Findings) -> None:

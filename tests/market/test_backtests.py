@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import hybrid
+from tests import made_up
 from tests.market.prices import OHLC, changed, clean, day, scaled, with_dividend
 
 FRAME = clean(700, price=50)
@@ -113,3 +114,12 @@ def test_a_holding_whose_prices_end_is_settled_at_its_last_close_a_year_later():
     assert 365 <= (settled.Index - ended.index[-1]).days <= 369
     assert dated(result.fills).query("symbol == 'B'").index.max() <= ended.index[-1]
     assert dated(result.equity).index[-1] == FRAME.index[-1]
+
+
+def test_a_range_that_comes_after_its_close_gives_away_no_forecast():
+    bars = made_up.market(1, 1200, overnight=0).frames["S00"]
+    sound = hybrid.backtest({"PAIR": bars})
+    early = hybrid.backtest({"PAIR": bars.assign(Close=bars["Open"]).drop(columns="Adj Close")})
+    assert not sound.warnings
+    assert "the close repeats the open" in early.warnings[0]
+    assert abs(early.summary["forecast"]["ic"]) < 0.1
