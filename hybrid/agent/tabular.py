@@ -2,7 +2,8 @@
 
 import numbers
 import random
-from typing import TYPE_CHECKING, Any, ClassVar
+from types import NoneType
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +19,13 @@ _RATES = ("learning_rate", "discount", "exploration")
 _STATE, _ACTION, _REWARD, _NEXT_STATE, _NEXT_ACTION = range(5)
 _PARTS = ("state", "action", "reward", "next_state", "next_action", "terminal")
 _TYPES = (np.int64, np.int64, np.float64, np.int64, np.int64, np.bool_)
+_WHOLE = {int, np.int64}
+_SCALARS = (
+    *(_WHOLE, _WHOLE, _WHOLE | {float, np.float64}),
+    *(_WHOLE | {NoneType}, _WHOLE | {NoneType}, {bool, np.bool_}),
+)
 _MISSING = -1
+_Steps: TypeAlias = tuple[Array, Array, Array, Array, Array, Array]  # an array for each of _PARTS
 
 
 class TabularAgent:
@@ -50,14 +57,19 @@ class TabularAgent:
         self._legal = np.ones(shape, bool) if legal is None else np.array(legal, bool, order="C")
         if self._legal.shape != shape:
             raise SettingsError(f"legal must have the shape {shape}, not {self._legal.shape}.")
+        self._rule = np.zeros(1, td.RULE)
+        self._rule["criterion"], self._rule["on_policy"] = self._criterion, self._on_policy
         published = 0.01 if self._on_policy else 0.1
         self.learning_rate = published if learning_rate is None else learning_rate
         self.discount, self.exploration = discount, exploration
         self._random = random.Random(None if seed is None else int(seed))
+        self._one_step = _as_steps(0, 0, 0, 0, 0, False)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in _RATES and not (isinstance(value, numbers.Real) and 0 <= float(value) <= 1):
-            raise SettingsError(f"{name} must be a number from 0 to 1, not {value!r}.")
+        if name in _RATES:
+            if not (isinstance(value, numbers.Real) and 0 <= float(value) <= 1):
+                raise SettingsError(f"{name} must be a number from 0 to 1, not {value!r}.")
+            self._rule[name] = value
         super().__setattr__(name, value)
 
     # Compiled code trusts these arrays' shapes, so they can be written to but not replaced.
@@ -107,17 +119,27 @@ class TabularAgent:
 
         Only the Sarsa agents use `next_action`. Nothing that follows a terminal step is used.
         """
-        steps = _as_steps(state, action, reward, next_state, next_action, terminal)
-        step, part = _first_fault(self._legal, *steps, self._on_policy)
+        parts = (state, action, reward, next_state, next_action, terminal)
+        steps = self._as_one_step(*parts) or _as_steps(*parts)
+        step, part = _first_fault(self._legal, self._on_policy, *steps)
         if step != _MISSING:
             where = f" at step {step}" if len(steps[part]) > 1 else ""
             found = f"{_PARTS[part]} is {steps[part][step]}{where}"
-            if (state, action, reward, next_state, next_action)[part] is None:
+            if parts[part] is None:
                 found = f"{_PARTS[part]} is missing"
             raise InputError(f"{found}, but must be {self._wanted(part)}. Nothing was learned.")
-        rates = (self.discount, self.learning_rate, 0.0, self.exploration)
-        rule = np.array([(self._criterion, *rates, self._on_policy)], td.RULE)
-        td.learn_steps(self._q, self._visits, self._legal, *steps, rule)
+        td.learn_steps(self._q, self._visits, self._legal, *steps, self._rule)
+
+    def _as_one_step(self, *parts: Any) -> _Steps | None:
+        """Return plain numbers in arrays kept for reuse: new ones cost more than the update."""
+        for array, part, kinds in zip(self._one_step, parts, _SCALARS, strict=True):
+            if type(part) not in kinds:
+                return None
+            try:
+                array[0] = _MISSING if part is None else part
+            except OverflowError:
+                return None
+        return self._one_step
 
     def _wanted(self, part: int) -> str:
         n_states, n_actions = self._q.shape
@@ -156,7 +178,7 @@ class MaxSarsa(TabularAgent):
     _criterion, _on_policy = td.BEST_REWARD, True
 
 
-def _as_steps(*parts: ArrayLike | None) -> tuple[Array, Array, Array, Array, Array, Array]:
+def _as_steps(*parts: ArrayLike | None) -> _Steps:
     """Return the parts of the steps as arrays of one length. A single value holds for all steps."""
     arrays: Any = []
     for name, kind, part in zip(_PARTS, _TYPES, parts, strict=True):
@@ -179,13 +201,13 @@ def _as_steps(*parts: ArrayLike | None) -> tuple[Array, Array, Array, Array, Arr
 @kernel
 def _first_fault(
     legal: Array,
+    on_policy: bool,
     states: Array,
     actions: Array,
     rewards: Array,
     next_states: Array,
     next_actions: Array,
     terminal: Array,
-    on_policy: bool,
 ) -> tuple[int, int]:
     """Return the first step that does not fit the table, and which part of it does not."""
     n_states, n_actions = legal.shape

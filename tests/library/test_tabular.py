@@ -124,7 +124,8 @@ def test_arrays_of_steps_teach_what_single_steps_do(kind):
 
 
 def test_a_rate_of_zero_averages_the_targets():
-    agent = QLearning(1, 1, learning_rate=0)
+    agent = QLearning(1, 1)
+    agent.learning_rate = 0
     agent.learn([0, 0, 0], 0, [1, 2, 6], terminal=True)
     assert agent.q[0, 0] == pytest.approx(3)
 
@@ -162,6 +163,7 @@ def test_ties_and_exploration_are_even_and_follow_the_seed():
         ((0, 0, 1, 10**12, 0), "next_state is 1000000000000"),
         ((0, 0, 1, 2, 1), "next_action is 1"),
         ((0, 0, 1, 0), "next_action is missing"),
+        ((10**30, 0, 1, 0, 0), "state must be a whole number"),
         ((0.5, 0, 1, 0, 0), "state must be a whole number"),
         (([[0]], 0, 1, 0, 0), "flat array"),
         (([0, 1], [0], 1, 0, 0), "action has 1 steps, but state has 2"),
