@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 import hybrid
+from tests.market.yahoo_server import chart, local_yahoo
 from tests.paper.desk import (
     DAYS,
     HOLDING,
@@ -129,6 +130,20 @@ def test_renamed_symbol_keeps_its_holding_and_its_learning(desk, change):
     assert result.equity.equals(expected.equity)
     assert result.decisions["forecast_close"].equals(expected.decisions["forecast_close"])
     assert_explained(desk.account)
+
+
+def test_renamed_ticker_is_downloaded_and_the_old_one_no_longer(tmp_path, change):
+    frame = frames(1)["S00"]
+    with local_yahoo() as server:
+        server.charts = {"FB": chart(frame[:155], exchange="?")}
+        model = hybrid.train("FB", end=day(150), **SMALL, **HOLDING)
+        account = hybrid.open_account(tmp_path / "account.db", model, start=day(150))
+        held, asked = account.step().status["positions"]["FB"], server.requests["FB"]
+        server.charts = {"META": chart(frame[:160], exchange="?")}
+        change("set", "FB", "--rename", "META")
+        status = account.step().status
+    assert (status["as_of"], status["positions"]) == (day(159), {"META": held})
+    assert server.requests["FB"] == asked
 
 
 def test_moved_folder_and_moved_file_are_followed(desk, change):

@@ -4,6 +4,7 @@ import pickle
 import sqlite3
 import subprocess
 import sys
+import tracemalloc
 from contextlib import closing
 
 import joblib
@@ -13,6 +14,7 @@ import hybrid
 from hybrid.paper import account as account_module
 from hybrid.storage import account_file, versions
 from hybrid.storage.sealed import seal
+from tests.made_up import market
 from tests.paper.desk import RESTLESS, SMALL, START, Desk, assert_same, day, frames, open_desk
 from tests.paper.kept import KEPT, observe
 from tests.paper.kills import assert_recovers, kill_daily, start_daily
@@ -67,6 +69,20 @@ def test_joblib_opens_a_model_without_this_package(desk):
 def test_reloaded_model_forecasts_the_same(desk):
     trained = hybrid.train(desk.source, end=day(START), **desk.settings)
     assert hybrid.predict(desk.model).equals(trained.predict())
+
+
+def test_two_hundred_refits_take_no_more_memory_than_twenty():
+    prices = market(2, 1000).frames
+
+    def peak(refits):
+        tracemalloc.start()
+        hybrid.train(prices, hidden=32, refit_every=1000 // refits)
+        _, most = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return most
+
+    hybrid.train(prices)  # loads the compiled code
+    assert peak(200) < 1.2 * peak(20)
 
 
 def test_file_from_before_a_setting_existed_gets_its_default(desk):
