@@ -12,6 +12,7 @@ from hybrid.report.timing import FEWEST_DAYS, Timing
 from hybrid.report.wording import counted, shown, shown_p, shown_share
 
 LEVEL = 0.05  # how often luck may pass for skill
+LEAST_GAIN = 0.001  # of equity a year; a real effect that is smaller is no edge
 _UNSEEN = 0.0005  # yearly growth that rounds to 0.0%
 
 
@@ -21,7 +22,8 @@ def judge(
     """Return the verdict of summary.json. The parts of `growth` add up to the strategy's."""
     strategy, always_long = lines["strategy"], lines["always_long"]
     untimed = always_long.scaled(timing.exposure)
-    margin = _margin(strategy, always_long, untimed)
+    lead = _lead(strategy, always_long, untimed)
+    margin = lead - LEAST_GAIN * strategy.years
     beats_luck = timing.p_value is not None and timing.p_value <= LEVEL
     verdict: dict[str, Any] = {
         "edge": beats_luck and margin > 0 and not any(map(names_leaky_input, leaks)),
@@ -31,7 +33,7 @@ def judge(
         "break_even_cost_bps": _break_even(margin, timing.turnover, cost_bps),
         "likely_leak": bool(leaks),
     }
-    headline, reason = _finding(verdict, timing, beats_luck=beats_luck)
+    headline, reason = _finding(verdict, timing, beats_luck=beats_luck, pays=lead > 0)
     if leaks:
         headline, reason = "Too good to be true", " ".join(leaks)
     text = f"{headline}. {reason} {_sources(verdict['growth'])}".strip()
@@ -45,8 +47,8 @@ def _parts(steps: Sequence[Line]) -> dict[str, float] | None:
     return dict(zip(names, np.diff([0, *rates]).tolist(), strict=True)) if rates else None
 
 
-def _margin(strategy: Line, always_long: Line, untimed: Line) -> float:
-    """Return the share of equity that the strategy could lose over the run and keep its edge.
+def _lead(strategy: Line, always_long: Line, untimed: Line) -> float:
+    """Return the share of equity by which timing put the strategy ahead over the whole run.
 
     It must outgrow its own exposure held steadily, and beat always-long on growth or on Sharpe.
     """
@@ -64,7 +66,9 @@ def _break_even(margin: float, turnover: float, cost_bps: float) -> float | None
     return cost_bps + room if room is not None and cost_bps + room > 0 else None
 
 
-def _finding(verdict: Mapping[str, Any], timing: Timing, *, beats_luck: bool) -> tuple[str, str]:
+def _finding(
+    verdict: Mapping[str, Any], timing: Timing, *, beats_luck: bool, pays: bool
+) -> tuple[str, str]:
     if timing.p_value is None:
         return "Too early to tell", (
             f"Telling skill from luck takes at least {FEWEST_DAYS} days of results, "
@@ -81,10 +85,15 @@ def _finding(verdict: Mapping[str, Any], timing: Timing, *, beats_luck: bool) ->
             f"The trader was long {held} of the time and changed sides "
             f"{counted(timing.changes, 'time')}, with timing that luck could match ({p_value})."
         )
-    if not verdict["edge"]:
+    if not pays:
         return "No edge after costs", (
             f"The trader's timing beat luck ({p_value}), but did not pay for its fills and for "
             "the time out of the market."
+        )
+    if not verdict["edge"]:
+        return "No edge", (
+            f"The trader's timing beat luck ({p_value}), but put it ahead by less than "
+            f"{LEAST_GAIN:.1%} a year, which is too little to count."
         )
     return "An edge", (
         f"The trader's timing beat luck ({p_value}), and the edge would vanish at a cost of about "

@@ -80,7 +80,7 @@ def _finding(verdict: Mapping[str, Any], winner: Record, trials: int) -> str:
     if verdict["edge"]:
         return f"The winner has an edge: its timing is still better than chance {test}."
     if verdict["p_value"] <= LEVEL:
-        return f"The winner has no edge: its timing beats chance {test}, but does not pay."
+        return f"The winner has no edge: its timing beats chance {test}, but gains too little."
     return f"The winner is probably luck: its timing is no better than chance {test}."
 
 

@@ -96,6 +96,14 @@ def test_the_edge_vanishes_at_the_break_even_cost(follow, allow_short):
     assert dearer["headline"] == "No edge after costs"
 
 
+def test_a_real_but_tiny_gain_is_no_edge(follow):
+    verdict = follow(after_falls, max_weight=1e-4, cost_bps=0)["verdict"]
+    assert verdict["p_value"] <= 0.05
+    assert 0 < verdict["growth"]["timing"] < 0.001
+    assert (verdict["edge"], verdict["break_even_cost_bps"]) == (False, None)
+    assert "too little to count" in verdict["text"]
+
+
 def test_a_trader_that_always_buys_is_always_long(follow):
     summary = follow(lambda decisions: np.ones(len(decisions), bool))
     assert summary["strategy"] == summary["always_long"]
