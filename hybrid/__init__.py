@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from hybrid.environment import MarketEnv as MarketEnv
     from hybrid.errors import HybridError, InputError
     from hybrid.forecast.estimators import ELMEnsembleRegressor, ELMRegressor
+    from hybrid.market.yahoo import fetch
     from hybrid.paper.account import Account, Step, open_account
     from hybrid.research.comparing import compare
     from hybrid.research.sweeping import sweep
@@ -32,6 +33,7 @@ _HOMES = {
     "environment": ("MarketEnv",),
     "errors": ("HybridError", "InputError"),
     "forecast.estimators": ("ELMEnsembleRegressor", "ELMRegressor"),
+    "market.yahoo": ("fetch",),
     "paper.account": ("Account", "Step", "open_account"),
     "research.comparing": ("compare",),
     "research.sweeping": ("sweep",),
@@ -62,6 +64,7 @@ __all__ = [
     "backtest",
     "compare",
     "demo_prices",
+    "fetch",
     "load_model",
     "open_account",
     "predict",
