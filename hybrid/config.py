@@ -67,7 +67,7 @@ class Settings:
     members: int = _setting(FORECAST, 48, "ELMs in the ensemble", (1, 1000))
     hidden: int = _setting(FORECAST, 20, "hidden nodes in each member", (1, 5000))
     activation: str = _setting(
-        FORECAST, "tanh", "of the hidden nodes", choices=("sigmoid", "tanh", "relu")
+        FORECAST, "tanh", "the function of the hidden nodes", choices=("sigmoid", "tanh", "relu")
     )
     ridge: float = _setting(FORECAST, 50.0, "how hard a member's fit is shrunk", (1e-3, 1e9))
     refit_every: int = _setting(FORECAST, 10, "days between solves", (1, 1000))

@@ -1,6 +1,7 @@
 """From a symbol's quotes to bars that are safe to use. No repair looks at a later row."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hybrid.config import Settings
 from hybrid.market.bars import Bars
@@ -102,7 +103,7 @@ def _closes_at_the_open(quotes: Quotes, before: Floats) -> Mask:
     """
     move = np.abs(quotes.close - quotes.open)
     still = (move < 0.1 * (quotes.high - quotes.low)) & (move < 0.5 * np.abs(quotes.open - before))
-    recent = np.cumsum(still)
+    recent: NDArray[np.intp] = np.cumsum(still)
     recent[_MONTH:] -= recent[:-_MONTH].copy()
     return recent > _MONTH / 2
 

@@ -108,7 +108,7 @@ def test_each_symbol_trades_on_its_own_days_through_holidays_and_a_long_halt():
 
 def test_a_holding_whose_prices_end_is_settled_at_its_last_close_a_year_later():
     ended = clean(350, seed=1)
-    result = run({"A": FRAME, "B": ended}, lean=100, trust_at=1e6)
+    result = run({"A": FRAME, "B": ended}, lean=100, trust_at=1)
     (settled,) = dated(result.events).query("kind == 'settlement'").itertuples()
     assert settled.cash == pytest.approx(-settled.shares * ended["Close"].iloc[-1])
     assert 365 <= (settled.Index - ended.index[-1]).days <= 369
