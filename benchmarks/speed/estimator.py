@@ -16,8 +16,8 @@ from hybrid.compiled import THREADS
 
 NODES, ROWS, INPUTS, ALPHA = 1000, 100_000, 20, 0.01
 BATCHES = (1000, 5000)
-# With noise of 1, a fit to every row misses the truth by about sqrt(NODES / ROWS) = 0.1. One that
-# skipped half of the rows would miss by 0.14, and one that learned nothing by 0.29.
+# With noise of 1, a fit to every row misses the truth by up to sqrt(NODES / ROWS) = 0.1. One that
+# learned nothing would miss by 0.29.
 LARGEST_MISS = 0.13
 
 
@@ -45,6 +45,9 @@ def fit_skelm(X, y, batch):
     return model.fit(X, y).predict
 
 
+PEERS = {"hpelm": fit_hpelm, "scikit-elm": fit_skelm}
+
+
 def on_threads(threads, fit, *arguments):
     with threadpool_limits(threads):
         return fit(*arguments)
@@ -67,20 +70,22 @@ def measure() -> list[Row]:
     X, new_X = np.split(random.uniform(-1, 1, (ROWS + 2000, INPUTS)), [ROWS])
     y, new_y = X[:, 0] / 2 + random.normal(size=ROWS), new_X[:, 0] / 2
 
-    rows = []
-    for precision, dtype in (("auto", np.float32), ("double", np.float64)):
-        ours, our_note = examine(partial(fit_ours, X, y, precision), new_X, new_y)
-        work = (
-            f'ELMRegressor(precision="{precision}").fit, {NODES:,} nodes, {ROWS:,} rows of {INPUTS}'
-        )
-        for peer, fit in (("hpelm", fit_hpelm), ("scikit-elm", fit_skelm)):
-            forms = {
-                f"{dtype.__name__}, batches of {batch}, {threads} threads": partial(
-                    on_threads, threads, fit, X.astype(dtype), y.astype(dtype), batch
-                )
-                for batch, threads in product(BATCHES, {1, THREADS})
-            }
-            best = min(forms, key=lambda name: best_of(forms[name], 1))
-            theirs, note = examine(forms[best], new_X, new_y)
-            rows.append(Row(work, peer, ours, theirs, f"ours {our_note}; theirs {note} ({best})"))
+    (ours, our_note), (in_double, _) = (
+        examine(partial(fit_ours, X, y, precision), new_X, new_y)
+        for precision in ("auto", "double")
+    )
+    work, rows = f"ELMRegressor.fit, {NODES:,} nodes, {ROWS:,} rows of {INPUTS}", []
+    for (peer, fit), dtype in product(PEERS.items(), (np.float32, np.float64)):
+        forms = {
+            f"batches of {batch}, {threads} threads": partial(
+                on_threads, threads, fit, X.astype(dtype), y.astype(dtype), batch
+            )
+            for batch, threads in product(BATCHES, {1, THREADS})
+        }
+        best = min(forms, key=lambda name: best_of(forms[name], 1))
+        theirs, their_note = examine(forms[best], new_X, new_y)
+        note = f"ours {our_note}; theirs {their_note}, {best}"
+        if dtype is np.float64:
+            note += f"; ours held to float64 takes {in_double:.2f} s"
+        rows.append(Row(work, f"{peer}, {dtype.__name__}", ours, theirs, note))
     return rows
