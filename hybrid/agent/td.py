@@ -5,7 +5,7 @@ The loops share this file with the update because Numba's cache tracks one file 
 
 import numpy as np
 
-from hybrid.compiled import Array, Record, Records, kernel, record_type
+from hybrid.compiled import Array, Record, Records, kernel, record_type, subroutine
 
 # What a value estimates.
 SUM = 0  # the discounted sum of the rewards ahead
@@ -146,7 +146,7 @@ def rehearse(q: Array, visits: Array, steps: Records, draws: Array, rules: Recor
     return earned / max(len(steps), 1)
 
 
-@kernel
+@subroutine
 def _greedy(q: Array, state: int, held: int, cost: float, lean: float) -> int:
     """Change sides only if half the gap between the two values pays for the fill."""
     case_for_buying = (q[state, BUY] - q[state, SELL]) / 2 + lean
@@ -155,7 +155,7 @@ def _greedy(q: Array, state: int, held: int, cost: float, lean: float) -> int:
     return BUY if case_for_buying > 0 else SELL
 
 
-@kernel
+@subroutine
 def _explore(q: Array, step: Record, held: int, draw: float, rule: Record) -> int:
     """Return the exploring policy's action in the step's next state."""
     if draw < rule.exploration:
@@ -165,7 +165,7 @@ def _explore(q: Array, step: Record, held: int, draw: float, rule: Record) -> in
     return _greedy(q, step.next_state, held, step.cost, 0.0)
 
 
-@kernel
+@subroutine
 def _ahead(q: Array, step: Record, held: int, next_action: int, rule: Record) -> float:
     """Return the value of reaching the step's next state while holding `held`."""
     stay: float = q[step.next_state, held]

@@ -18,6 +18,11 @@ from hybrid.errors import HybridError, InputError
 from hybrid.version import __version__
 
 
+class _Labelled(logging.Formatter):
+    def format(self, record: logging.LogRecord) -> str:
+        return ("warning: " if record.levelno >= logging.WARNING else "") + record.getMessage()
+
+
 def build_parser() -> Parser:
     parser = Parser(
         prog="hybrid",
@@ -37,9 +42,10 @@ def build_parser() -> Parser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status."""
     words = sys.argv[1:] if argv is None else argv
-    logger, warnings = logging.getLogger("hybrid"), logging.StreamHandler()
-    warnings.setFormatter(logging.Formatter("warning: %(message)s"))
-    logger.addHandler(warnings)
+    logger, messages = logging.getLogger("hybrid"), logging.StreamHandler()
+    messages.setFormatter(_Labelled())
+    logger.addHandler(messages)
+    logger.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
     try:
         arguments = build_parser().parse_args(words)
         return int(arguments.handler(arguments) or 0)
@@ -49,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(f"error: {_explain(error)}", file=sys.stderr)
         return 2 if isinstance(error, InputError) else 1
     finally:
-        logger.removeHandler(warnings)
+        logger.removeHandler(messages)
 
 
 def run() -> None:

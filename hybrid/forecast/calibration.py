@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, kernel
+from hybrid.compiled import Array, kernel, subroutine
 from hybrid.forecast.schedule import Schedule
 
 TAIL = 0.05  # of outcomes on each side of the interval
@@ -56,7 +56,7 @@ def _walk_forward(
     return levels
 
 
-@kernel
+@subroutine
 def _quantile(counts: Array, below: float) -> float:
     index = 0
     while index < _BINS - 1 and below > counts[index]:

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, Record, Records, grown, kernel, record_type
+from hybrid.compiled import Array, Record, Records, grown, kernel, record_type, subroutine
 from hybrid.market.panel import Panel, day_starts
 
 INPUT = np.dtype(
@@ -135,7 +135,7 @@ def _observe(
         _average_market(market, observed, inputs, starts[day], starts[day + 1])
 
 
-@kernel
+@subroutine
 def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
     """Take the bar into the trailing values, and describe the bar itself."""
     before = trail.close / bar.split
@@ -191,7 +191,7 @@ def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
     trail.news[now] = heavy * large / 3
 
 
-@kernel
+@subroutine
 def _describe_returns(trail: Record, x: Record) -> None:
     x.return_1, x.return_2, x.return_3 = _over(trail, 1), _over(trail, 2), _over(trail, 3)
     x.return_4, x.return_5, x.return_10 = _over(trail, 4), _over(trail, 5), _over(trail, 10)
@@ -205,7 +205,7 @@ def _describe_returns(trail: Record, x: Record) -> None:
     x.size_5 = 1.5 * (abs(x.return_5) - 0.75)
 
 
-@kernel
+@subroutine
 def _describe_news(trail: Record, x: Record) -> None:
     """Say whether news is due: companies report every quarter, on much the same days each year."""
     quarterly, recent = 0.0, 0.0
@@ -219,7 +219,7 @@ def _describe_news(trail: Record, x: Record) -> None:
     x.quarter_echo, x.year_echo, x.recent_news = _clip(quarterly), _clip(yearly), 2 * recent - 1.5
 
 
-@kernel
+@subroutine
 def _describe_market(market: Record, x: Record) -> None:
     x.market_1, x.market_5 = 1.5 * market.lag_1, 1.5 * market.return_5
     x.market_variance = 1.5 * market.variance_1
@@ -227,7 +227,7 @@ def _describe_market(market: Record, x: Record) -> None:
     x.relative_252 = _clip(1.3 * (x.return_252 - market.return_252))
 
 
-@kernel
+@subroutine
 def _average_market(
     market: Record, observed: Records, inputs: Records, first: int, stop: int
 ) -> None:
@@ -248,7 +248,7 @@ def _average_market(
     market.ticks += 1
 
 
-@kernel
+@subroutine
 def _over(trail: Record, bars: int) -> float:
     """Return the return over that many bars, or as many as there are, in standard deviations."""
     span = min(bars, trail.bars)
@@ -256,7 +256,7 @@ def _over(trail: Record, bars: int) -> float:
     return _clip(change / (max(trail.scale, _LEAST_SCALE) * math.sqrt(span)))
 
 
-@kernel
+@subroutine
 def _news(trail: Record, bars: int) -> float:
     """Return the news that many bars before the next one."""
     return float(trail.news[np.uint64(trail.bars + 1 + _RING - bars) % np.uint64(_RING)])
@@ -280,12 +280,12 @@ def _standardize(bars: Records, values: Array, extras: Records) -> Array:
     return scores
 
 
-@kernel
+@subroutine
 def _mean(mean: float, value: float, count: int, span: int) -> float:
     """Return a plain mean of the first `span` values, and an exponential one from then on."""
     return mean + (value - mean) / min(count, span)
 
 
-@kernel
+@subroutine
 def _clip(value: float) -> float:
     return min(max(value, -_LIMIT), _LIMIT)

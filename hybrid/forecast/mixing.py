@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, Record, Records, kernel, record_type, summing_kernel
+from hybrid.compiled import Array, Record, Records, kernel, record_type, subroutine, summing_kernel
 from hybrid.config import Settings
 from hybrid.forecast.ensemble import N_TARGETS
 from hybrid.forecast.lapack import ssyrk
@@ -134,7 +134,7 @@ def _walk_forward(
             _stack(products, scores, score_variances, evidence, ridge, weights)
 
 
-@kernel
+@subroutine
 def _blend(
     forecasts: Array,
     target: int,
@@ -164,7 +164,7 @@ def _blend(
         row.agreement = votes[index] / total_weight if total_weight > 0 else 0.5
 
 
-@kernel
+@subroutine
 def _add_products(products: Array, past: Array, decay: float) -> None:
     added = np.empty(products.shape, np.float32)
     letters = np.array([_LOWER, _TRANSPOSED], np.uint8)

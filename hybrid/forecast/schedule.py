@@ -30,7 +30,7 @@ def plan(rows: Records, n_carried: int, block_days: int, *, frozen: bool) -> Sch
     spanned = np.arange(blocks[n_carried], blocks[-1] + 2)
     forecast_edges = n_carried + np.searchsorted(blocks[n_carried:], spanned)
 
-    next_row = _next_rows(rows["symbol"].copy())
+    next_row = _next_rows(rows["symbol"].copy(), np.full(rows["symbol"].max() + 1, -1))
     # The return that can be traded ends at the open of the second bar ahead.
     last_row = np.where(next_row >= 0, next_row[next_row], -1)
     open_block = (ticks[-1] + 1) // block_days
@@ -45,8 +45,7 @@ def plan(rows: Records, n_carried: int, block_days: int, *, frozen: bool) -> Sch
 
 
 @kernel
-def _next_rows(symbols: Array) -> Array:
-    following = np.full(symbols.max() + 1, -1)
+def _next_rows(symbols: Array, following: Array) -> Array:
     next_row = np.empty(len(symbols), np.int64)
     for row in range(len(symbols) - 1, -1, -1):
         next_row[row] = following[symbols[row]]

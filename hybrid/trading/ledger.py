@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, Record, Records, grown, kernel, record_type
+from hybrid.compiled import Array, Record, Records, grown, kernel, record_type, subroutine
 from hybrid.config import Settings
 from hybrid.market.panel import day_starts
 
@@ -184,7 +184,7 @@ def _step(
         _order(today, wanted, months[day], closings[day].equity, terms, purse, positions)
 
 
-@kernel
+@subroutine
 def _book(purse: Record, entries: Records, symbol: int, kind: int, cash: float) -> Record:
     purse.cash = max(purse.cash + cash, 0.0)  # callers keep it so, but for rounding
     entry = entries[purse.entries]
@@ -201,7 +201,7 @@ def _equity(purse: Record, positions: Records) -> float:
     return equity
 
 
-@kernel
+@subroutine
 def _pay_interest(
     day: int, terms: Record, purse: Record, positions: Records, entries: Records
 ) -> None:
@@ -217,7 +217,7 @@ def _pay_interest(
             _book(purse, entries, NO_SYMBOL, INTEREST, own_cash * (growth - 1))
 
 
-@kernel
+@subroutine
 def _open(
     today: Records,
     terms: Record,
@@ -265,7 +265,7 @@ def _open(
             trades[row] = 0.0
 
 
-@kernel
+@subroutine
 def _fill(
     today: Records,
     trades: Array,
@@ -294,12 +294,12 @@ def _fill(
                 _trade(today[row], shares, terms, purse, positions, entries)
 
 
-@kernel
+@subroutine
 def _fee(value: float, terms: Record) -> float:
     return float(max(abs(value) * terms.cost, terms.min_fee))
 
 
-@kernel
+@subroutine
 def _trade(
     bar: Record, shares: float, terms: Record, purse: Record, positions: Records, entries: Records
 ) -> None:
@@ -312,7 +312,7 @@ def _trade(
     entry.shares, entry.price, entry.cost = shares, bar.open, fee
 
 
-@kernel
+@subroutine
 def _close(
     terms: Record, purse: Record, positions: Records, closing: Record, entries: Records
 ) -> None:
@@ -336,7 +336,7 @@ def _close(
     closing.exposure = invested / closing.equity if closing.equity > 0 else 0.0
 
 
-@kernel
+@subroutine
 def _order(
     today: Records,
     weights: Array,

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hybrid.compiled import Array, Record, Records, grown, kernel, record_type
+from hybrid.compiled import Array, Record, Records, grown, kernel, record_type, subroutine
 from hybrid.config import Settings
 from hybrid.market.panel import day_starts
 
@@ -107,7 +107,7 @@ def _size(
                 sizes[row].equal = 1 / trading
 
 
-@kernel
+@subroutine
 def _measure(
     today: Records,
     returns: Array,
@@ -143,7 +143,7 @@ def _measure(
             symbol.common += (common**2 - symbol.common) / _YEAR
 
 
-@kernel
+@subroutine
 def _follow(symbol: Record, day: int, volatility: float, terms: Record) -> None:
     if symbol.bars == 0:
         # Five bars a week and a beta of one count as a month of evidence, until outweighed.

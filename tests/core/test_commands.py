@@ -1,6 +1,9 @@
 import json
+import os
+import pty
 import subprocess
 import sys
+import termios
 from dataclasses import fields
 
 import pandas as pd
@@ -147,3 +150,12 @@ def test_a_command_loads_no_library_that_it_does_not_need(tmp_path, call, unwant
     loaded = set(done.stdout.split())
     assert "hybrid.config" in loaded
     assert not loaded & unwanted
+
+
+def test_a_terminal_gets_a_progress_bar(tmp_path):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (24, 80))
+    call = [sys.executable, "-m", "hybrid", "train", "prices", "--model", "m.joblib"]
+    subprocess.run(call, cwd=tmp_path, stderr=terminal, check=True)
+    os.write(terminal, b"end")
+    assert b"/800" in os.read(screen, 10_000)

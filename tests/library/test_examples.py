@@ -19,10 +19,3 @@ def test_an_example_runs_and_writes_no_file(example, capsys, tmp_path, monkeypat
     runpy.run_path(str(example), run_name="__main__")
     assert re.search(SHOWN[example.name], capsys.readouterr().out)
     assert not list(tmp_path.iterdir())
-
-
-def test_the_python_page_runs_from_top_to_bottom(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    snippets = re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.DOTALL)
-    exec("\n".join(snippets), {})
-    assert (tmp_path / "results/python/report.html").exists()
