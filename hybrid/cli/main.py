@@ -48,7 +48,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger.setLevel(logging.INFO if sys.stderr.isatty() else logging.WARNING)
     try:
         arguments = build_parser().parse_args(words)
-        return int(arguments.handler(arguments) or 0)
+        status = int(arguments.handler(arguments) or 0)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # the reader, such as `head`, has seen enough
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
     except (Exception, KeyboardInterrupt) as error:
         if "--debug" in words:
             raise
