@@ -239,11 +239,11 @@ def _thesis(asked: Settings) -> dict[str, Any]:
 
 def as_date(value: DateLike | None, name: str) -> date | None:
     """Return a day given as a date, a timestamp or YYYY-MM-DD."""
-    if isinstance(value, datetime):
-        return value.date()
-    if value is None or isinstance(value, date):
-        return value
+    if value is None:
+        return None
     try:
+        if isinstance(value, date):
+            return date.fromordinal(value.toordinal())  # which pandas' NaT refuses
         return datetime.strptime(re.sub("[/.]", "-", str(value).strip()), "%Y-%m-%d").date()
     except ValueError:
         raise SettingsError(

@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, timedelta
 from os import PathLike
 
 import numpy as np
@@ -11,10 +11,12 @@ import numpy as np
 from hybrid.config import Settings
 from hybrid.errors import DataError, SettingsError
 from hybrid.market.bars import Bars
+from hybrid.market.findings import silence_warning
 from hybrid.market.panel import Panel, make_panel, to_date, to_day
 from hybrid.market.sources import Sources, load_bars, remembered
 from hybrid.memory import require_memory
 from hybrid.report.leaks import input_leaks
+from hybrid.report.wording import counted
 
 logger = logging.getLogger(__name__)
 
@@ -38,8 +40,8 @@ class History:
         days = self.panel.days()
         if len(days) < settings.warmup + days_after:
             raise DataError(
-                f"The prices cover {len(days)} days, to {to_date(days[-1])}, but at least "
-                f"{settings.warmup + days_after} are needed. "
+                f"The prices cover {counted(len(days), 'day')}, to {to_date(days[-1])}, "
+                f"but at least {settings.warmup + days_after} are needed. "
                 "Use a longer history or lower --warmup."
             )
         traded = settings.trade or self.panel.symbols
@@ -91,19 +93,26 @@ def history_of(
     _require_traded(histories, settings)
     panel = make_panel(histories, settings.extra_inputs)
     require_memory(panel, settings)
-    leaks = input_leaks(panel, settings.extra_inputs)
-    for leak in leaks:
-        logger.warning("%s", leak)
+    warnings = (*input_leaks(panel, settings.extra_inputs), *_early_ends(histories))
+    for warning in warnings:
+        logger.warning("%s", warning)
     return History(
         panel,
         tuple(sorted(remembered(sources))),
-        (*leaks, *(warning for bars in histories for warning in bars.warnings)),
+        (*warnings, *(warning for bars in histories for warning in bars.warnings)),
         {
             bars.symbol: int(bars.days[settings.min_bars - 1].astype(int))
             for bars in histories
             if len(bars) >= settings.min_bars
         },
     )
+
+
+def _early_ends(histories: list[Bars]) -> list[str]:
+    """Warn of each symbol whose prices stop more than a holiday's length before the rest."""
+    ends: dict[str, date] = {bars.symbol: bars.days[-1].item() for bars in histories if len(bars)}
+    recent = max(ends.values()) - timedelta(days=12)
+    return [silence_warning(symbol, end) for symbol, end in ends.items() if end < recent]
 
 
 def _require_traded(histories: list[Bars], settings: Settings) -> None:

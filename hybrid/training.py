@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from hybrid.config import DateLike, Settings, as_date, make_settings, read_config
-from hybrid.errors import DataError, InputError
+from hybrid.errors import InputError
 from hybrid.feed.following import follow
-from hybrid.feed.watchlist import Watchlist, listed
+from hybrid.feed.watchlist import Watchlist
 from hybrid.frames import to_pandas
 from hybrid.history import history_of
 from hybrid.journal import DECISION_COLUMNS, decision_table
@@ -160,11 +160,6 @@ def _teach_new_bars(
     for symbol in sorted(reading.failures.keys() - reading.arrivals.keys()):
         if watchlist.seen[symbol].source or symbol in loaded.bars:
             raise reading.failures[symbol]
-    if loaded.watchlist() and not reading.arrivals:
-        raise DataError(
-            f"The prices hold {listed(loaded.bars)}, but the model knows {listed(watchlist.seen)}. "
-            "Give them under the model's names, or train on them."
-        )
     newest = max([learner.last_day, *(arrival.last_day for arrival in reading.arrivals.values())])
     news = follow(learner, watchlist, reading.arrivals, newest)
     learner.observe(news.panel)

@@ -1,3 +1,4 @@
+#!/usr/bin/env -S sh -c 'exec "$(dirname -- "$0")/python" "$0" "$@"'
 """Book the new days of the paper account, and print the orders for the next open."""
 
 import argparse

@@ -1,4 +1,4 @@
-#!/usr/bin/env python3
+#!/usr/bin/env -S sh -c 'exec "$(dirname -- "$0")/python" "$0" "$@"'
 """Download symbols from Yahoo, train on them and save the model."""
 
 import argparse

@@ -14,7 +14,7 @@ from tests.paper.desk import SMALL, START, day, frames
 from tests.paper.kept import KEPT, observe
 
 # Every kind of member has a say, so a change to any of their inputs shows.
-SETTINGS = SMALL | {"members": 32, "hidden": 2, "mixing": "mean"}
+SETTINGS = SMALL | {"members": 48, "hidden": 2, "mixing": "mean"}
 
 
 def main() -> None:

@@ -120,6 +120,11 @@ class Watchlist:
 
         With `whole`, every followed symbol should be there. One that is not has failed.
         """
+        if not whole and loaded.bars and not loaded.bars.keys() & {*self.seen, *self.dropped}:
+            raise DataError(
+                f"The prices hold {listed(loaded.bars)}, but the model knows {listed(self.seen)}. "
+                "Give them in a mapping under the model's names, or train on them."
+            )
         reading = Reading()
         for symbol, bars in sorted(loaded.bars.items()):
             quotes = loaded.quotes[symbol]

@@ -9,11 +9,12 @@ from hybrid.market.dividends import find_dividends
 from hybrid.market.exchanges import calendar_of
 from hybrid.market.findings import Findings
 from hybrid.market.quotes import Floats, Mask, Quotes, day_before
-from hybrid.market.rows import one_row_a_day, sound_rows
+from hybrid.market.rows import one_row_a_day, sound_rows, without_copies
 from hybrid.market.splits import find_splits
 from hybrid.market.units import in_steady_unit
 
 _OUTSIDE_RANGE = 1.1  # how far past the high or low an open or close may lie
+_NEAR_RANGE = 1.02  # and how far before it is pointed out
 _OUT_OF_REACH = 5.0  # how many times the closes around it any other price may be
 _MONTH = 21  # bars
 _LONG_PAUSE = np.timedelta64(30, "D")
@@ -22,7 +23,7 @@ _LONG_PAUSE = np.timedelta64(30, "D")
 def checked_bars(quotes: Quotes, settings: Settings) -> Bars:
     """Return the bars, which may be none, with a warning for all that was mended or left out."""
     findings = Findings(quotes.symbol, [f"{quotes.symbol}: {note}" for note in quotes.notes])
-    quotes = sound_rows(one_row_a_day(quotes, findings), findings)
+    quotes = sound_rows(without_copies(one_row_a_day(quotes, findings), findings), findings)
     splits = find_splits(quotes, findings, guess=settings.splits == "auto")
     dividend = find_dividends(quotes, splits, findings, settings.dividends)
     fill, high, low = _other_prices(quotes, splits.ratio, findings)
@@ -82,6 +83,12 @@ def _other_prices(
         quotes.days[has_opens & ~opened],
         "the open is missing, not positive or far outside the bar",
         "orders fill at the close",
+    )
+    astray = (quotes.open < low / _NEAR_RANGE) | (quotes.open > high * _NEAR_RANGE)
+    findings.add(
+        quotes.days[opened & ranged & astray],
+        "the open is outside the high and low",
+        "orders fill at it, as the range may be the one at fault",
     )
     premature = _closes_at_the_open(quotes, before)
     findings.add(

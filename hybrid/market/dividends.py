@@ -17,6 +17,9 @@ def find_dividends(quotes: Quotes, splits: Splits, findings: Findings, setting: 
     before = day_before(quotes.close) / splits.ratio
     adjusted = np.isfinite(quotes.adj_close) & (quotes.adj_close > 0)
     implied, blur = _implied(quotes, splits.payout_step, adjusted, before, findings)
+    # A gap in Adj Close only delays a dividend. One that lasts to the end loses it.
+    lapsed = np.logical_or.accumulate(adjusted) & ~np.logical_or.accumulate(adjusted[::-1])[::-1]
+    findings.add(quotes.days[lapsed], "Adj Close is missing", "no dividend is paid meanwhile")
     listed = quotes.dividend > 0
     listed[:1] = False
     if not listed.any():

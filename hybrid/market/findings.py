@@ -1,6 +1,7 @@
 """Warnings about a symbol's prices, each with the symbol and the first and last date."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 from hybrid.market.quotes import Days
 
@@ -14,6 +15,13 @@ class Findings:
         """Record the problem if there is any day that has it."""
         if len(days):
             self.sentences.append(f"{self.symbol}: {problem} {span(days)}; {remedy}.")
+
+
+def silence_warning(symbol: str, last: date) -> str:
+    return (
+        f"{symbol}: it has no bar since {last}, though others go on; a holding keeps that close "
+        "until it is settled, which hides any move since. If its prices are stale, refresh them."
+    )
 
 
 def span(days: Days) -> str:

@@ -19,6 +19,7 @@ Source: TypeAlias = "str | PathLike[str] | pd.DataFrame | pd.Series"
 Sources: TypeAlias = "Source | Mapping[str, Source] | Sequence[Source | Mapping[str, Source]]"
 
 _NOT_PRICES = re.compile(r"\.|~\$|(readme|licen[cs]e|notes)\.txt$", re.IGNORECASE)
+_RESULTS = ("equity.csv", "decisions.csv", "fills.csv", "events.csv")
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,6 +70,7 @@ def files_in(path: Path) -> list[Path]:
             for file in path.iterdir()
             if file.suffix.lower() in SUFFIXES
             and not _NOT_PRICES.match(file.name)
+            and not (file.name in _RESULTS and (path / "summary.json").exists())
             and file.is_file()
         )
     except OSError as error:

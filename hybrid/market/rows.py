@@ -1,16 +1,18 @@
 """Which of a symbol's rows become bars: one a day, each with a close that can be believed."""
 
 from dataclasses import replace
+from datetime import date
 
 import numpy as np
 
 from hybrid.errors import DataError
 from hybrid.market.findings import Findings, span
-from hybrid.market.quotes import Mask, Quotes
+from hybrid.market.quotes import Floats, Mask, Quotes, day_before
 from hybrid.market.splits import JUMP, log_distance, usual_volume
 
 _FEW = 5  # this many bad rows never get a source refused, however short it is
 _FAR_OUTSIDE = 1.5  # a future's settlement price can lie a little outside the day's range
+_LONGEST_BREAK = np.timedelta64(12, "D")  # of an exchange, for its holidays
 _LEFT_OUT = "left out"
 
 
@@ -34,6 +36,28 @@ def one_row_a_day(quotes: Quotes, findings: Findings) -> Quotes:
     return quotes.take(last)
 
 
+def without_copies(quotes: Quotes, findings: Findings) -> Quotes:
+    """Drop days without trading that were filled in from the day before, as pandas' `ffill` does.
+
+    An order would otherwise fill at a copied open, from before the close that it was decided on.
+    """
+
+    def repeats(values: Floats) -> Mask:
+        same: Mask = (values == day_before(values)) | np.isnan(values)
+        return same
+
+    copied = repeats(quotes.close) & _is_price(quotes)
+    copied[:1] = False
+    if not copied.any():
+        return quotes
+    copied &= repeats(quotes.open) & repeats(quotes.high) & repeats(quotes.low)
+    copied &= repeats(quotes.volume) | (quotes.volume == 0)
+    # On a weekday, a bar that opens at its close may be a real, quiet day.
+    copied &= (np.abs(quotes.open - quotes.close) > 0) | ~np.is_busday(quotes.days)
+    findings.add(quotes.days[copied], "the row is a copy of the one before", _LEFT_OUT)
+    return quotes.take(~copied)
+
+
 def sound_rows(quotes: Quotes, findings: Findings) -> Quotes:
     """Return the rows whose close can be traded on, or refuse a source that is mostly bad."""
     priced = _is_price(quotes)
@@ -49,6 +73,7 @@ def sound_rows(quotes: Quotes, findings: Findings) -> Quotes:
     for find, problem in (
         (_outside_their_bars, "the close is far outside the day's own range"),
         (_untraded_jumps, "the price jumps without any trade"),
+        (_misdated, "the date is in the future"),
     ):
         stray = np.flatnonzero(sound)[find(quotes.take(sound))]
         findings.add(quotes.days[stray], problem, _LEFT_OUT)
@@ -105,6 +130,13 @@ def _untraded_jumps(quotes: Quotes) -> Mask:
         elif not 1 / JUMP < close[at] / close[at - 1] < JUMP:
             stray[at] = not quotes.high[at] > quotes.low[at] and usual_volume(quotes, at) > 0
     return stray
+
+
+def _misdated(quotes: Quotes) -> Mask:
+    """Mark bars from one that leaps into the future. An account could never take it back."""
+    ahead = quotes.days > np.datetime64(date.today()) + 1
+    leaps = np.diff(quotes.days, prepend=quotes.days[:1]) > _LONGEST_BREAK
+    return _after_first(ahead & leaps)
 
 
 def _keeping_actions(quotes: Quotes, kept: Mask) -> Quotes:

@@ -1,6 +1,6 @@
 """Changes to an open account. Each takes effect from the next day, and leaves a dated event."""
 
-import math
+import numbers
 from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
@@ -31,9 +31,9 @@ class Editor:
     offline: bool = False
 
     def deposit(self, cash: float) -> None:
-        if not (math.isfinite(cash) and 0.01 <= cash <= _LARGEST_DEPOSIT):
+        if not (isinstance(cash, numbers.Real) and 0.01 <= cash <= _LARGEST_DEPOSIT):
             raise InputError(
-                f"A deposit must be from 0.01 to {_LARGEST_DEPOSIT:,.0f}, not {cash:g}."
+                f"A deposit must be from 0.01 to {_LARGEST_DEPOSIT:,.0f}, not {cash!r}."
             )
         for ledger in self.book.engine.ledgers:
             ledger.deposit(cash)

@@ -9,6 +9,7 @@ import numpy as np
 from hybrid.feed.seen import count_until
 from hybrid.feed.watchlist import Reading, Watchlist
 from hybrid.market.exchanges import was_shut
+from hybrid.market.findings import silence_warning
 from hybrid.market.panel import to_date
 
 PATIENCE = 5  # bars that the others must be ahead before a silent symbol counts as absent
@@ -56,6 +57,7 @@ def _first_hold(
         cause = str(failure).partition("\n")[0].removesuffix(".")
         return (end if in_doubt else min(lag, default=max([end, *days]) + 1)), cause
     if len(lag) == PATIENCE:
+        reading.warnings.append(silence_warning(symbol, to_date(end)))
         return None
     if in_doubt:
         return end, (

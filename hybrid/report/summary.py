@@ -36,8 +36,16 @@ def summarize(run: Run) -> dict[str, Any]:
             "sell_share": timing.sell_share,
         },
         "verdict": judge(lines, timing, settings.cost_bps, leaks + unexplained),
-        "warnings": [*run.warnings, *unexplained, *settlement_warnings(journal)],
+        "warnings": [*run.warnings, *unexplained, *account_warnings(journal)],
     }
+
+
+def account_warnings(journal: Journal) -> list[str]:
+    """Return what the figures hide: an account too small to trade, and forced settlements."""
+    wanted = journal.decisions.filter(pl.col("date") < pl.col("date").max())["weight"]
+    idle = journal.fills.is_empty() and (wanted != 0).sum() > 5
+    too_small = "No order was ever filled: the cash does not cover a share and its fee."
+    return [too_small] * idle + settlement_warnings(journal)
 
 
 def settlement_warnings(journal: Journal) -> list[str]:

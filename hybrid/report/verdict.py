@@ -88,7 +88,7 @@ def _finding(
     if not pays:
         return "No edge after costs", (
             f"The trader's timing beat luck ({p_value}), but did not pay for its fills and for "
-            "the time out of the market."
+            "the time not spent long."
         )
     if not verdict["edge"]:
         return "No edge", (
@@ -104,7 +104,7 @@ def _finding(
 def _sources(growth: Mapping[str, float] | None) -> str:
     if growth is None:
         return ""
-    time_out = f"time out of the market {_effect(growth['time_out'])}, "
+    time_out = f"time not spent long {_effect(growth['time_out'])}, "
     return (
         f"The market gave {shown(growth['market'], '.1%')} a year, "
         f"sizing {_effect(growth['sizing'])}, "

@@ -123,3 +123,19 @@ def test_a_range_that_comes_after_its_close_gives_away_no_forecast():
     assert not sound.warnings
     assert "the close repeats the open" in early.warnings[0]
     assert abs(early.summary["forecast"]["ic"]) < 0.1
+
+
+def test_prices_that_stop_early_are_pointed_out_before_they_are_settled():
+    (warning,) = run({"A": FRAME, "B": clean(600, seed=1)}).warnings
+    assert warning.startswith(f"B: it has no bar since {day(FRAME, 599)}")
+
+
+def test_cash_that_buys_no_share_is_pointed_out():
+    (warning,) = run({"A": FRAME}, cash=10, whole_shares=True).warnings
+    assert "does not cover a share" in warning
+
+
+def test_results_written_among_the_prices_are_not_read_as_prices(tmp_path):
+    FRAME.to_csv(tmp_path / "A.csv")
+    first = run(tmp_path, out=tmp_path, report=False)
+    assert run(tmp_path).equity.equals(first.equity)

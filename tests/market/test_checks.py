@@ -263,3 +263,30 @@ def unless_mostly_bad(frame, end):
         if "mostly bad" in str(error):
             return None
         raise
+
+
+@pytest.mark.parametrize("columns", [FRAME.columns, ["Close"]])
+def test_weekends_filled_from_friday_are_left_out(columns):
+    bars = load(FRAME[columns].asfreq("D").ffill())
+    assert_same_bars(bars, load(FRAME[columns]))
+    assert "copy of the one before on 30 days from 2021-01-09 to 2021-04-18" in bars.warnings[0]
+
+
+def test_a_real_day_with_the_prices_of_the_one_before_is_kept():
+    assert len(load(changed(FRAME, 9, **FRAME[PRICES].iloc[8]))) == len(FRAME)
+
+
+def test_a_date_mistyped_into_the_future_is_left_out():
+    bars = load(FRAME.rename({FRAME.index[-1]: pd.Timestamp("2201-04-23")}))
+    assert len(bars) == len(FRAME) - 1
+    assert "in the future on 2201-04-23" in bars.warnings[0]
+
+
+def test_an_adj_close_that_stops_is_pointed_out():
+    (warning,) = load(scaled(FRAME, AFTER, np.nan, ["Adj Close"])).warnings
+    assert f"Adj Close is missing on 40 days from {day(FRAME, 40)}" in warning
+
+
+def test_an_open_outside_the_range_is_pointed_out():
+    (warning,) = load(changed(FRAME, 9, Open=0.95 * FRAME["Low"].iloc[9])).warnings
+    assert f"the open is outside the high and low on {day(FRAME, 9)}" in warning

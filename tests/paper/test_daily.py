@@ -1,5 +1,6 @@
 import json
 import runpy
+import shutil
 import sqlite3
 import subprocess
 import sys
@@ -210,3 +211,23 @@ def test_script_runs_the_job_on_the_files_in_models(desk, monkeypatch, capsys):
     hybrid.load_model(desk.model).save("models/model.joblib")
     assert (main(), main()) == (0, 0)
     assert f"Booked {day(-1)}" in capsys.readouterr().out
+
+
+def test_a_symbol_counted_absent_is_named(desk, command):
+    desk.publish(160, S01=desk.prices["S01"].iloc[:153])
+    outcome = command(*DAILY)
+    assert outcome.status == 0
+    assert f"S01: it has no bar since {day(152)}" in outcome.err
+
+
+def test_bars_of_no_known_symbol_are_refused(desk):
+    with pytest.raises(hybrid.InputError, match="the model knows S00, S01, S02"):
+        desk.account.step(desk.prices["S00"])
+
+
+@pytest.mark.parametrize("script", ["daily_trade.py", "fetch_and_train.py"])
+def test_the_scripts_run_with_the_python_beside_them(script, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "scripts" / script, tmp_path)
+    (tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    (tmp_path / "python").chmod(0o755)
+    assert b"--model" in subprocess.check_output([tmp_path / script, "--help"])
