@@ -194,13 +194,12 @@ class Settings:
 PRESETS = ("thesis",)
 
 # What a run.toml holds besides settings.
-RUN_KEYS = ("start", "end", "sources", "run")
+_RUN_KEYS = ("start", "end", "sources", "run")
 
 
 def make_settings(config: str | PathLike[str] | None = None, **given: Any) -> Settings:
     """Return settings from keywords, over a TOML file, over the preset that either names."""
-    chosen = {name: value for name, value in read_config(config).items() if name not in RUN_KEYS}
-    chosen |= {name: value for name, value in given.items() if value is not None}
+    chosen = asked_for(config, given)
     preset = chosen.pop("preset", None)
     _refuse_unknown(chosen)
     if preset is None:
@@ -211,6 +210,12 @@ def make_settings(config: str | PathLike[str] | None = None, **given: Any) -> Se
     return Settings(**_thesis(Settings(**chosen)) | chosen)
 
 
+def asked_for(config: str | PathLike[str] | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Return the settings that the keywords name, over those that the file does."""
+    saved = {name: value for name, value in read_config(config).items() if name not in _RUN_KEYS}
+    return saved | {name: value for name, value in given.items() if value is not None}
+
+
 def _thesis(asked: Settings) -> dict[str, Any]:
     """Return the published rules and constants, with our reading of the rest."""
     return {
@@ -219,6 +224,8 @@ def _thesis(asked: Settings) -> dict[str, Any]:
         "activation": "sigmoid",
         "ridge": 1.0,
         "mixing": "mean",
+        "prior_drift": 0.0,
+        "prior_days": 1.0,
         "signal": "close",
         "reward": "daily",
         "discount": 0.9,

@@ -85,7 +85,7 @@ class Engine:
         benchmark, _ = self.benchmark.step(signals.bars, signals.sizes["equal"], settings)
         always_long, _ = self.always_long.step(signals.bars, signals.sizes["strategy"], settings)
         return Journal(
-            equity_table(strategy, benchmark, always_long),
+            equity_table(strategy, benchmark, always_long, settings),
             decision_table(signals.where(traded[signals.bars["symbol"]]), symbols, settings),
             *entry_tables(entries, symbols),
         )

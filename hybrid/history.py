@@ -10,6 +10,7 @@ import numpy as np
 
 from hybrid.config import Settings
 from hybrid.errors import DataError, SettingsError
+from hybrid.feed.watchlist import listed
 from hybrid.market.bars import Bars
 from hybrid.market.findings import silence_warning
 from hybrid.market.panel import Panel, make_panel, to_date, to_day
@@ -118,5 +119,6 @@ def _early_ends(histories: list[Bars]) -> list[str]:
 def _require_traded(histories: list[Bars], settings: Settings) -> None:
     symbols = [bars.symbol for bars in histories]
     if missing := [symbol for symbol in settings.trade if symbol not in symbols]:
-        shown = ", ".join(symbols[:10]) + (", …" if len(symbols) > 10 else "")
-        raise SettingsError(f"--trade names {', '.join(missing)}, but the prices hold {shown}.")
+        raise SettingsError(
+            f"--trade names {', '.join(missing)}, but the prices hold {listed(symbols)}."
+        )

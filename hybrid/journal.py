@@ -21,7 +21,7 @@ DECISION_COLUMNS = (
 class Journal:
     """Each table is in date order, and no row depends on a later bar."""
 
-    equity: pl.DataFrame  # date, equity, benchmark, always_long, exposure
+    equity: pl.DataFrame  # see `equity_table`
     decisions: pl.DataFrame  # see `decision_table`
     fills: pl.DataFrame  # date, symbol, shares, price, cost
     events: pl.DataFrame  # date, symbol, kind, cash, shares
@@ -34,7 +34,9 @@ class Journal:
         return Journal(*(pl.concat(pair) for pair in pairs))
 
 
-def equity_table(strategy: Records, benchmark: Records, always_long: Records) -> pl.DataFrame:
+def equity_table(
+    strategy: Records, benchmark: Records, always_long: Records, settings: Settings
+) -> pl.DataFrame:
     return pl.DataFrame(
         {
             "date": _dates(strategy["day"]),
@@ -42,6 +44,9 @@ def equity_table(strategy: Records, benchmark: Records, always_long: Records) ->
             "benchmark": benchmark["equity"],
             "always_long": always_long["equity"],
             "exposure": strategy["exposure"],  # longs plus shorts, as a share of equity
+            # An account's terms can change, and each day is judged by its own.
+            "cash_rate": np.full(len(strategy), settings.cash_rate),
+            "cost_bps": np.full(len(strategy), settings.cost_bps),
         }
     )
 

@@ -13,7 +13,7 @@ from hybrid.forecast.forecaster import FORECAST, Forecaster
 from hybrid.market.bars import Bars
 from hybrid.market.panel import BAR, Panel, make_panel
 from hybrid.progress import Progress
-from hybrid.trading.sizing import SIZE, Sizer
+from hybrid.trading.sizing import SIZE, Sizer, fill_costs, wanted_weights
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,8 +48,7 @@ class Signals:
 
     def weights(self, settings: Settings) -> Array:
         """Return the wanted shares of equity."""
-        size: Array = self.sizes["strategy"]
-        return np.where(self.choices["action"] == BUY, size, 0 - size * settings.allow_short)
+        return wanted_weights(self.choices["action"] == BUY, self.sizes["strategy"], settings)
 
 
 @dataclass(slots=True)
@@ -90,11 +89,12 @@ class Learner:
         self.symbols = panel.symbols
         if forecasts is None:
             forecasts = self.forecaster.observe(panel, settings, progress)
-        choices = self.trader.observe(self.symbols, bars, forecasts, settings)
         volatility = forecasts["volatility"] * forecasts["ready"]
         sizes = self.sizer.observe(
             bars, forecasts["close_return"], volatility, self.traded(), settings
         )
+        costs = fill_costs(sizes, settings)
+        choices = self.trader.observe(self.symbols, bars, forecasts, costs, settings)
         signals = Signals(bars, forecasts, choices, sizes)
         self.latest = self.latest.followed_by(signals.last_of_each_symbol()).last_of_each_symbol()
         return signals
@@ -110,7 +110,10 @@ class Learner:
         if self.settings.passes:
             self.trader.rehearse(self.settings)
             bars, forecasts, choices, sizes = self.latest.parts()
-            choices = self.trader.reconsider(self.symbols, bars, forecasts, choices, self.settings)
+            costs = fill_costs(sizes, self.settings)
+            choices = self.trader.reconsider(
+                self.symbols, bars, forecasts, costs, choices, self.settings
+            )
             self.latest = Signals(bars, forecasts, choices, sizes)
         if self.settings.freeze:
             self.forecaster.frozen = self.trader.frozen = True

@@ -62,7 +62,7 @@ class Result:
 
     @cached_property
     def equity(self) -> "pd.DataFrame":
-        return to_pandas(self._run.journal.equity)
+        return to_pandas(self._run.journal.equity.drop("cash_rate", "cost_bps"))
 
     @cached_property
     def decisions(self) -> "pd.DataFrame":
@@ -116,7 +116,7 @@ class Result:
         """Return a Plotly figure of equity and drawdown. Outside a notebook, call its `show()`."""
         from plotly.graph_objects import Figure
 
-        lines = equity_lines(self._run.journal, self.settings.cash_rate)
+        lines = equity_lines(self._run.journal)
         chart = Figure(equity_chart(lines, self.settings.cash))
         return chart.update_layout(template="plotly_white")
 

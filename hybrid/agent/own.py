@@ -79,7 +79,7 @@ class OwnTrader(Trader):
     learn: Callable[[Outcome], object] | None
     first_day: int
     # Per symbol, the decisions whose rewards are not known yet.
-    waiting: dict[str, list[tuple[Observation, str]]] = field(default_factory=dict)
+    waiting: dict[str, list[tuple[Observation, str, float]]] = field(default_factory=dict)
 
     @classmethod
     def seat(cls, given: AgentLike, settings: Settings, first_day: int) -> "OwnTrader":
@@ -95,7 +95,12 @@ class OwnTrader(Trader):
         return cls(**unused, agent=agent, act=act, learn=learn, first_day=first_day)
 
     def observe(
-        self, symbols: Sequence[str], bars: Records, forecasts: Records, settings: Settings
+        self,
+        symbols: Sequence[str],
+        bars: Records,
+        forecasts: Records,
+        costs: Array,
+        settings: Settings,
     ) -> Records:
         """Have the agent act on each day's bars, and only then learn what the day revealed."""
         choices = np.zeros(len(bars), CHOICE)
@@ -108,8 +113,9 @@ class OwnTrader(Trader):
             actions = [self._ask(observation) for observation in seen]
             choices["state"][rows] = [observation.state for observation in seen]
             choices["action"][rows] = [SIDES.index(action) for action in actions]
-            for decided in zip(seen, actions, forecasts["open_return"][rows].tolist(), strict=True):
-                self._teach(*decided, settings)
+            returns = forecasts["open_return"][rows].tolist()
+            for decided in zip(seen, actions, costs[rows].tolist(), returns, strict=True):
+                self._teach(*decided)
         return choices
 
     def table(self, settings: Settings) -> dict[str, Array]:
@@ -138,17 +144,17 @@ class OwnTrader(Trader):
             )
         return action
 
-    def _teach(self, now: Observation, action: str, open_return: float, settings: Settings) -> None:
+    def _teach(self, now: Observation, action: str, fill_cost: float, open_return: float) -> None:
         """Reveal the decision of two bars before: it filled at the last open, and ends at this."""
         waiting = self.waiting.setdefault(now.symbol, [])
-        waiting.append((now, action))
+        waiting.append((now, action, fill_cost))
         if len(waiting) < 3:
             return
-        seen, taken = waiting.pop(0)
+        seen, taken, fill_cost = waiting.pop(0)
         if self.learn is not None and not self.frozen:
-            cost = 2 * settings.cost_bps / 10_000 * (taken != seen.holding)
+            cost = 2 * fill_cost * (taken != seen.holding)
             reward = (open_return if taken == "buy" else -open_return) - cost
-            self.learn(Outcome(seen, taken, reward, *waiting[0], open_return))
+            self.learn(Outcome(seen, taken, reward, *waiting[0][:2], open_return))
 
 
 def _fresh(agent: object, settings: Settings) -> Any:

@@ -52,12 +52,17 @@ class Trader:
         )
 
     def observe(
-        self, symbols: Sequence[str], bars: Records, forecasts: Records, settings: Settings
+        self,
+        symbols: Sequence[str],
+        bars: Records,
+        forecasts: Records,
+        costs: Array,
+        settings: Settings,
     ) -> Records:
         """Return a CHOICE record for each bar, and learn from the rewards that the bars reveal."""
         self.holdings = grown(self.holdings, len(symbols))
         self.recent = grown(self.recent, len(symbols))
-        situations = _situations(symbols, bars, forecasts, settings)
+        situations = _situations(symbols, bars, forecasts, costs, settings)
         units = forecasts["scale"].copy() if settings.scaled_rewards else np.ones(len(bars))
         returns, ready = forecasts["open_return"].copy(), forecasts["ready"].copy()
         limit = settings.reward_limit if settings.scaled_rewards else np.inf
@@ -85,12 +90,13 @@ class Trader:
         symbols: Sequence[str],
         bars: Records,
         forecasts: Records,
+        costs: Array,
         choices: Records,
         settings: Settings,
     ) -> Records:
         """Return the choices at each symbol's latest bar, made again with the table as it is."""
         self.holdings[bars["symbol"]] = choices["state"] % 2
-        situations = _situations(symbols, bars, forecasts, settings)
+        situations = _situations(symbols, bars, forecasts, costs, settings)
         return self._act(situations, day_starts(bars), settings, learning=False)
 
     def table(self, settings: Settings) -> dict[str, Array]:
@@ -126,7 +132,7 @@ def _rule(settings: Settings) -> Records:
 
 
 def _situations(
-    symbols: Sequence[str], bars: Records, forecasts: Records, settings: Settings
+    symbols: Sequence[str], bars: Records, forecasts: Records, costs: Array, settings: Settings
 ) -> Records:
     situations = np.zeros(len(bars), td.SITUATION)
     situations["symbol"] = bars["symbol"]
@@ -135,7 +141,7 @@ def _situations(
     # Values are in units of volatility if rewards are scaled, and plain returns if not.
     per_return = 1 / forecasts["scale"] if settings.scaled_rewards else 1.0
     doubt = (2 - 2 * forecasts["record"].astype(float) / settings.trust_at).clip(0, 1)
-    situations["cost"] = settings.hurdle * settings.cost_bps / 10_000 * per_return
+    situations["cost"] = settings.hurdle * costs * per_return
     situations["lean"] = settings.lean * doubt * forecasts["scale"] * per_return
     return situations
 

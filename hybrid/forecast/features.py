@@ -50,6 +50,7 @@ _TRAIL = record_type(
     ("quarter", "f8"),
     ("year", "f8"),
     ("squared_return", "f8"),  # over a year, to correct the bias of the range
+    ("still", "i8"),  # bars in a row without any move
     ("overnight", "f8"),
     ("volumes", "i8"),
     ("log_volume", "f8"),
@@ -152,20 +153,16 @@ def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
 
     expected = max(trail.scale, _LEAST_SCALE)
     count = trail.bars
-    # A lone jump, such as an earnings day, says little about the days after it.
-    ceiling = 12 * expected**2 if count > 21 and trail.scale > 10 * _LEAST_SCALE else np.inf
-    trail.week = _mean(trail.week, min(variance, ceiling), count, 4)
-    trail.month = _mean(trail.month, min(variance, ceiling), count, 16)
-    trail.quarter = _mean(trail.quarter, min(variance, 4 * ceiling), count, 63)
-    trail.year = _mean(trail.year, min(variance, 4 * ceiling), count, 252)
-    trail.squared_return = _mean(
-        trail.squared_return, min(close_return**2, 4 * ceiling), count, 252
-    )
+    # A price that stands still for days is halted or stale, which makes it no safer to hold.
+    trail.still = trail.still + 1 if variance == 0 else 0
+    stale = trail.still > 2
+    if not stale:
+        _follow_variance(trail, variance, close_return**2)
     tiny = _LEAST_SCALE**2
     bias = (trail.squared_return + tiny) / (trail.year + tiny)
     blend = 0.3 * trail.week + 0.35 * trail.month + 0.25 * trail.quarter + 0.1 * trail.year + tiny
     trail.scale = math.sqrt(bias * blend)
-    seen.variance = bias * variance
+    seen.variance = expected**2 if stale else bias * variance
 
     now = count % _RING
     trail.total[now] = trail.total[(count - 1) % _RING] + close_return
@@ -189,6 +186,18 @@ def _advance(trail: Record, bar: Record, seen: Record, x: Record) -> None:
         x.volume = _clip(2.5 * (log_volume - trail.log_volume))
     heavy, large = min(max(x.volume - 0.5, 0), 3), min(max(abs(gap) / expected - 0.3, 0), 2)
     trail.news[now] = heavy * large / 3
+
+
+@subroutine
+def _follow_variance(trail: Record, variance: float, squared_return: float) -> None:
+    count = trail.bars
+    # A lone jump, such as an earnings day, says little about the days after it.
+    ceiling = 12 * trail.scale**2 if count > 21 and trail.scale > 10 * _LEAST_SCALE else np.inf
+    trail.week = _mean(trail.week, min(variance, ceiling), count, 4)
+    trail.month = _mean(trail.month, min(variance, ceiling), count, 16)
+    trail.quarter = _mean(trail.quarter, min(variance, 4 * ceiling), count, 63)
+    trail.year = _mean(trail.year, min(variance, 4 * ceiling), count, 252)
+    trail.squared_return = _mean(trail.squared_return, min(squared_return, 4 * ceiling), count, 252)
 
 
 @subroutine

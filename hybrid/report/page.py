@@ -49,7 +49,7 @@ def _figures(run: Run) -> dict[str, charts.Figure]:
     journal = run.journal
     figures = {"table": charts.table_chart(run.q_table) if len(run.q_table) else None}
     if len(journal.equity) > 1:
-        lines = equity_lines(journal, run.settings.cash_rate)
+        lines = equity_lines(journal)
         figures |= {
             "equity": charts.equity_chart(lines, run.settings.cash),
             "years": charts.years_chart(lines),

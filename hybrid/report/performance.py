@@ -25,8 +25,10 @@ class Line:
     excess: Array  # the returns less the interest that cash would have earned
 
     @classmethod
-    def of(cls, dates: Array, values: Array, deposits: Array | float, cash_rate: float) -> "Line":
-        """`deposits` arrived before the open of each day but the first."""
+    def of(
+        cls, dates: Array, values: Array, deposits: Array | float, cash_rate: Array | float
+    ) -> "Line":
+        """`deposits` and `cash_rate` are those of the night before each day but the first."""
         invested = values[:-1] + deposits
         returns = np.divide(values[1:], invested, np.ones(len(invested)), where=invested > 0) - 1
         nights = np.diff(dates) / np.timedelta64(1, "D")
@@ -79,10 +81,11 @@ class Line:
         return dict(zip((years.astype(int) + 1970).tolist(), returns.tolist(), strict=True))
 
 
-def equity_lines(journal: Journal, cash_rate: float) -> dict[str, Line]:
+def equity_lines(journal: Journal) -> dict[str, Line]:
     dates = journal.equity["date"].to_numpy()
     deposits = journal.events.filter(pl.col("kind") == "deposit")
     paid_in = _per_day(dates, deposits["date"], deposits["cash"])[1:]
+    cash_rate = journal.equity["cash_rate"].to_numpy()[1:]
     return {
         name: Line.of(dates, journal.equity[column].to_numpy(), paid_in, cash_rate)
         for name, column in LINES.items()

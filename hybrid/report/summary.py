@@ -10,17 +10,19 @@ from hybrid.report.leaks import forecast_leaks, names_leaky_input
 from hybrid.report.outcomes import Outcomes, forecast_errors, forecast_skill
 from hybrid.report.performance import LINES, equity_lines, trading_figures
 from hybrid.report.run import Run
+from hybrid.report.statistics import ratio
 from hybrid.report.timing import measure_timing
 from hybrid.report.verdict import judge
 from hybrid.report.wording import NAMES, aligned, paragraph, shown, shown_range
 
 
 def summarize(run: Run) -> dict[str, Any]:
-    journal, settings = run.journal, run.settings
-    lines, outcomes = equity_lines(journal, settings.cash_rate), Outcomes.of(journal.decisions)
+    journal = run.journal
+    lines, outcomes = equity_lines(journal), Outcomes.of(journal.decisions)
     strategy = lines["strategy"]
     forecast = forecast_skill(forecast_errors(outcomes))
-    timing = measure_timing(outcomes, allow_short=settings.allow_short)
+    timing = measure_timing(outcomes)
+    cost_bps = ratio(journal.equity["cost_bps"].to_numpy().sum(), len(journal.equity)) or 0.0
     leaks = tuple(filter(names_leaky_input, run.warnings))
     unexplained = () if leaks else forecast_leaks(forecast["ic"], timing.days)
     return {
@@ -35,7 +37,7 @@ def summarize(run: Run) -> dict[str, Any]:
             "changes_of_side": timing.changes,
             "sell_share": timing.sell_share,
         },
-        "verdict": judge(lines, timing, settings.cost_bps, leaks + unexplained),
+        "verdict": judge(lines, timing, cost_bps, leaks + unexplained),
         "warnings": [*run.warnings, *unexplained, *account_warnings(journal)],
     }
 

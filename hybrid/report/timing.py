@@ -30,18 +30,18 @@ class Timing:
     p_value: float | None
 
 
-def measure_timing(outcomes: Outcomes, *, allow_short: bool) -> Timing:
+def measure_timing(outcomes: Outcomes) -> Timing:
     buys, size, following = outcomes.buys(), outcomes.column("size"), outcomes.following
-    sell_side = -1.0 if allow_short else 0.0
-    changed = following[(following >= 0) & (buys != buys[following])]
-    bought = ratio(size[buys].sum(), size.sum()) or 0.0
+    weight = outcomes.column("weight")
+    left = np.flatnonzero((following >= 0) & (buys != buys[following]))
+    changed = following[left]
     days, score, p_value = _against_luck(outcomes, buys)
     return Timing(
         days=days,
         changes=len(changed),
         sell_share=ratio((~buys).sum(), len(buys)),
-        exposure=bought + (1 - bought) * sell_side,
-        turnover=float(size[changed].sum()) * (1 - sell_side),
+        exposure=ratio(weight.sum(), size.sum()) or 0.0,
+        turnover=float(size[changed] @ np.abs(np.sign(weight[changed]) - np.sign(weight[left]))),
         score=score,
         p_value=p_value if days >= FEWEST_DAYS else None,
     )

@@ -13,6 +13,7 @@ from hybrid.report.wording import counted, shown, shown_p, shown_share
 
 LEVEL = 0.05  # how often luck may pass for skill
 LEAST_GAIN = 0.001  # of equity a year; a real effect that is smaller is no edge
+_RUIN = -0.9999  # yearly growth
 _UNSEEN = 0.0005  # yearly growth that rounds to 0.0%
 
 
@@ -44,7 +45,9 @@ def _parts(steps: Sequence[Line]) -> dict[str, float] | None:
     """Return the yearly growth that each line adds to the one before."""
     rates = [rate for line in steps if (rate := line.cagr) is not None]
     names = ("market", "sizing", "time_out", "timing")
-    return dict(zip(names, np.diff([0, *rates]).tolist(), strict=True)) if rates else None
+    if not rates or min(rates) < _RUIN:  # all ruins look alike, so nothing splits one
+        return None
+    return dict(zip(names, np.diff([0, *rates]).tolist(), strict=True))
 
 
 def _lead(strategy: Line, always_long: Line, untimed: Line) -> float:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sized
 from os import PathLike
 from typing import Any
 
-from hybrid.config import RUN_KEYS, Settings, make_settings, read_config
+from hybrid.config import Settings, asked_for, make_settings
 from hybrid.errors import SettingsError
 
 MOST_TRIALS = 100_000
@@ -36,8 +36,7 @@ def expand(
     axes: Mapping[str, list[Any]], config: str | PathLike[str] | None, given: Mapping[str, Any]
 ) -> list[Settings]:
     """Return the settings of each trial. The grid beats the flags and the file."""
-    common = {name: value for name, value in read_config(config).items() if name not in RUN_KEYS}
-    common |= {name: value for name, value in given.items() if value is not None}
+    common = asked_for(config, given)
     return [
         make_settings(**common | dict(zip(axes, values, strict=True)))
         for values in itertools.product(*axes.values())

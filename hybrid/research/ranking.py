@@ -12,10 +12,10 @@ from hybrid.report.wording import counted, shown, shown_p
 from hybrid.research.overfitting import deflated_sharpe, overfit_probability, period_sums
 from hybrid.research.trials import Finished
 
-Record: TypeAlias = dict[str, Any]  # what is kept of a trial, as plain data
+TrialRecord: TypeAlias = dict[str, Any]  # what is kept of a trial, as plain data
 
 
-def record_of(finished: Finished, first_day: int, last_day: int) -> Record:
+def record_of(finished: Finished, first_day: int, last_day: int) -> TrialRecord:
     summary, sharpe = finished.summary, Sharpe.of(finished.line.excess)
     verdict = summary["verdict"]
     return {
@@ -34,21 +34,21 @@ def record_of(finished: Finished, first_day: int, last_day: int) -> Record:
     }
 
 
-def best_first(records: Sequence[Record]) -> list[int]:
+def best_first(records: Sequence[TrialRecord]) -> list[int]:
     """Return the trials' numbers by Sharpe. Ties keep the grid's order; undefined comes last."""
     sharpes = np.array([record["row"]["sharpe"] for record in records], float)
     order: list[int] = np.argsort(-sharpes, kind="stable").tolist()
     return order
 
 
-def deflated_sharpes(records: Sequence[Record]) -> list[float | None]:
+def deflated_sharpes(records: Sequence[TrialRecord]) -> list[float | None]:
     sharpes = [Sharpe(**record["sharpe"]) if record["sharpe"] else None for record in records]
     ratios = [sharpe.ratio for sharpe in sharpes if sharpe]
     variance = float(np.var(ratios, ddof=1)) if len(ratios) > 1 else 0.0
     return [deflated_sharpe(one, len(records), variance) if one else None for one in sharpes]
 
 
-def judge_winner(records: Sequence[Record], deflated: float | None) -> dict[str, Any]:
+def judge_winner(records: Sequence[TrialRecord], deflated: float | None) -> dict[str, Any]:
     """Return the verdict on the first of the ranked `records`.
 
     In a rising market any trial that stays long has a fine deflated Sharpe ratio. So it is the
@@ -69,7 +69,7 @@ def judge_winner(records: Sequence[Record], deflated: float | None) -> dict[str,
     return verdict | {"text": " ".join(sentences)}
 
 
-def _finding(verdict: Mapping[str, Any], winner: Record, trials: int) -> str:
+def _finding(verdict: Mapping[str, Any], winner: TrialRecord, trials: int) -> str:
     if winner["likely_leak"]:
         return "The winner is too good to be true: the data probably leaks the future."
     if winner["sharpe"] is None:

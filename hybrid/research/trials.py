@@ -17,6 +17,7 @@ from hybrid.report.performance import Line, equity_lines
 from hybrid.report.run import Run
 from hybrid.report.summary import summarize
 from hybrid.trading.ledger import Ledger
+from hybrid.trading.sizing import wanted_weights
 
 FixedRule = Callable[[pl.DataFrame], Array]  # from the decisions table to where it buys
 
@@ -74,7 +75,7 @@ def run_trial(history: History, forecasts: Records, first_day: int, trial: Trial
         start=to_date(first_day),
         data_hash="",  # only the files need it
     )
-    return Finished(trial, summarize(run), equity_lines(journal, settings.cash_rate)["strategy"])
+    return Finished(trial, summarize(run), equity_lines(journal)["strategy"])
 
 
 def _rebooked(
@@ -84,7 +85,7 @@ def _rebooked(
     traded = np.isin(panel.symbols, settings.trade or panel.symbols)
     booked = traded[panel.bars["symbol"]] & (panel.bars["day"] >= first_day)
     size = journal.decisions["size"].to_numpy()
-    wanted, weights = np.where(buys, size, 0 - size * settings.allow_short), np.zeros(booked.sum())
+    wanted, weights = wanted_weights(buys, size, settings), np.zeros(booked.sum())
     weights[ready[booked]] = wanted
     closings, entries = Ledger.new(settings.cash).step(panel.bars[booked], weights, settings)
     fills, events = entry_tables(entries, panel.symbols)

@@ -39,6 +39,7 @@ _POSITION = record_type(
     ("owed", "f8"),  # charges on a short that cash could not cover
     ("late_cash", "f8"),  # from dividends and splits posted late, to book with the next bar
     ("late_shares", "f8"),
+    ("halted", "?"),  # at its last bar
     ("ordered", "?"),  # the next open trades to the wanted weight
 )
 _PURSE = record_type(
@@ -138,7 +139,7 @@ class Ledger:
         months = bars["day"][starts[:-1]].astype("M8[D]").astype("M8[M]").astype(np.int64)
         closings = np.zeros(len(months), CLOSING)
         # Room for every kind of entry at once. Pages that are never written take no memory.
-        entries = np.zeros(6 * len(bars) + 3 * len(months) + len(self.positions), ENTRY)
+        entries = np.zeros(6 * len(bars) + 3 * len(months) + 2 * len(self.positions), ENTRY)
         stakes = np.empty(len(bars), _STAKE)
         _step(
             *(bars, starts, months, np.ascontiguousarray(weights), np.array([terms], _TERMS)),
@@ -176,6 +177,7 @@ def _step(
             stake.day, stake.symbol = purse.day, bars[row].symbol
             stake.value = position.shares * position.price
         _open(today, terms, purse, positions, trades, entries)
+        _count_shares(today, terms, purse, positions, trades)
         _fill(today, trades, terms, purse, positions, entries)
         for row in range(len(today)):
             positions[today[row].symbol].price = today[row].close
@@ -226,14 +228,15 @@ def _open(
     trades: Array,
     entries: Records,
 ) -> None:
-    """Book what happened overnight, and turn each waiting order into shares at its open."""
+    """Book what happened overnight. The benchmark's dividends become `trades`."""
     for row in range(len(today)):
         bar = today[row]
         position = positions[bar.symbol]
         trades[row] = 0.0
-        if position.shares < 0:
-            years = (bar.day - position.day) / _DAYS_PER_YEAR
-            position.owed -= position.shares * position.price * terms.borrow_rate * years
+        position.owed += _borrow_fee(position, bar.day, terms)
+        # Some sources write a halt as flat bars without volume. Nobody could trade at those.
+        unmoved = bar.open == bar.close == position.price and not bar.high > bar.low
+        position.halted = unmoved and bar.volume == 0
         added = position.shares * (bar.split - 1) + position.late_shares * bar.split
         if added != 0:
             position.shares += added
@@ -252,17 +255,65 @@ def _open(
             _book(purse, entries, bar.symbol, BORROW_FEE, -fee)
         position.price, position.day = bar.open, bar.day
 
+
+@subroutine
+def _borrow_fee(position: Record, day: int, terms: Record) -> float:
+    """Return the fee on a short since its last bar."""
+    years = (day - position.day) / _DAYS_PER_YEAR
+    return float(max(-position.shares, 0.0) * position.price * terms.borrow_rate * years)
+
+
+@subroutine
+def _count_shares(
+    today: Records, terms: Record, purse: Record, positions: Records, trades: Array
+) -> None:
+    """Turn each waiting order into shares at its open."""
     equity = max(_equity(purse, positions), 0.0)
     least = max(_DUST * equity, terms.min_fee / _DEAREST_ADJUSTMENT)
+    rebalancing = False
     for row in range(len(today)):
         position = positions[today[row].symbol]
-        if position.ordered:
+        if position.halted:
+            trades[row] = 0.0
+        elif position.ordered:
             trades[row] = position.wanted * equity / position.price - position.shares
-            position.ordered = False
+            position.ordered, rebalancing = False, True
         if terms.whole_shares and position.wanted != 0:
             trades[row] = np.trunc(trades[row])
         if position.wanted * position.shares > 0 and abs(trades[row]) * position.price < least:
             trades[row] = 0.0
+    if terms.passive and rebalancing and terms.min_fee > 0:
+        _pool_cash(today, least, equity, terms, purse, positions, trades)
+
+
+@subroutine
+def _pool_cash(
+    today: Records,
+    least: float,
+    equity: float,
+    terms: Record,
+    purse: Record,
+    positions: Records,
+    trades: Array,
+) -> None:
+    """Invest what skipped adjustments left idle, `least` at a time, in the most underweight."""
+    idle = purse.cash - equity
+    for symbol in range(len(positions)):
+        idle += positions[symbol].wanted * equity
+    for row in range(len(today)):
+        idle -= trades[row] * today[row].open
+    while idle >= least:
+        neediest, most_missing = -1, 0.0
+        for row in range(len(today)):
+            position = positions[today[row].symbol]
+            missing = position.wanted * equity - (position.shares + trades[row]) * position.price
+            if missing > most_missing and not position.halted:
+                neediest, most_missing = row, missing
+        if neediest < 0:
+            return
+        shares = least / today[neediest].open
+        trades[neediest] += np.floor(shares) if terms.whole_shares else shares
+        idle -= least
 
 
 @subroutine
@@ -324,10 +375,13 @@ def _close(
         value = position.shares * position.price
         if ruined or purse.day - position.day > terms.settle_after:
             position.ordered, position.wanted = False, 0.0
-            if position.shares != 0 and (ruined or cash + value >= 0):
-                cash += value
+            fee = position.owed + _borrow_fee(position, purse.day, terms)
+            if position.shares != 0 and (ruined or cash + value >= fee):
+                cash += value - fee
                 _book(purse, entries, symbol, SETTLEMENT, value).shares = -position.shares
-                position.shares, value = 0.0, 0.0
+                if fee > 0:
+                    _book(purse, entries, symbol, BORROW_FEE, -fee)
+                position.shares, position.owed, value = 0.0, 0.0, 0.0
         invested += abs(value)
     if cash < 0:
         _book(purse, entries, NO_SYMBOL, WRITE_OFF, -cash)

@@ -64,6 +64,19 @@ class Sizer:
         return sizes
 
 
+def wanted_weights(buys: Array, size: Array, settings: Settings) -> Array:
+    return np.where(buys, size, 0 - size * settings.allow_short)
+
+
+def fill_costs(sizes: Records, settings: Settings) -> Array:
+    """Return the cost of buying each size, as a share of its value, in an account of `cash`."""
+    costs = np.full(len(sizes), settings.cost_bps / 10_000)
+    value = sizes["strategy"] * settings.cash
+    dear = (value > 0) & (value * costs < settings.min_fee)
+    costs[dear] = settings.min_fee / value[dear]
+    return costs
+
+
 @kernel
 def _size(
     bars: Records,

@@ -85,3 +85,29 @@ def test_always_long_is_the_strategy_of_a_trader_that_always_buys():
     free, leaning = (hybrid.backtest(frames, lean=x, trust_at=1).equity for x in (0, 100))
     assert free["always_long"].equals(leaning["equity"])
     assert not free["always_long"].equals(free["equity"])
+
+
+def test_a_minimum_fee_does_not_leave_the_benchmarks_dividends_idle():
+    frames = made_up.market(10, 4000, drift=0.03, correlation=0.95, dividends=True).frames
+    results = (hybrid.backtest(frames, cash=10_000, min_fee=x, members=1) for x in (0, 10))
+    free, charged = (result.summary["benchmark"]["volatility"] for result in results)
+    assert charged > 0.96 * free
+
+
+def test_the_trader_does_not_churn_a_small_account_away_in_minimum_fees():
+    frames = made_up.market(10, 1500, 1, made_up.LINEAR["one-day reversal"]).frames
+    large, small = (hybrid.backtest(frames, cash=x, min_fee=5).summary for x in (1e7, 1e4))
+    assert small["trading"]["changes_of_side"] < large["trading"]["changes_of_side"] / 10
+
+
+@pytest.mark.parametrize("columns", [["Open", "High", "Low", "Close", "Volume"], ["Close"]])
+def test_a_halt_written_as_flat_bars_is_not_sized_up_or_filled_at(columns):
+    frames = made_up.market(5, 700).frames
+    halted, days = frames["S00"], frames["S00"].index[500:630]
+    halted.loc[days], halted.loc[days, "Volume"] = halted["Close"].iloc[499], 0
+    result = hybrid.backtest({name: frame[columns] for name, frame in frames.items()}, lean=100)
+    volatility = result.decisions.query("symbol == 'S00'").set_index("date")["forecast_volatility"]
+    assert volatility[days].min() > 0.7 * volatility[days[0]]
+    if "Volume" in columns:
+        fresh = hybrid.backtest({"S00": halted[columns]}, start=days[0], lean=100)
+        assert fresh.fills["date"][0] == halted.index[630]

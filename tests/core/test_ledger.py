@@ -101,6 +101,13 @@ def test_a_halted_holding_keeps_its_close_and_is_settled_after_a_year():
     assert equity[1:].tolist() == [11_000] * 4
 
 
+def test_a_short_pays_its_borrow_fee_up_to_its_settlement():
+    rows = [bar(0, 10, 10, -0.5), bar(1, 10, 10, -0.5), bar(731, 5, 5, 0, symbol=1)]
+    _, equity, entries = run(rows, borrow_rate=0.1)
+    assert entries["borrow fee"]["cash"] == pytest.approx([-1_000])
+    assert equity[-1] == pytest.approx(9_000)
+
+
 def test_an_account_ruined_by_a_short_stops_at_zero_and_shows_the_debt():
     rows = [bar(0, 10, 10, -1), bar(1, 10, 10, -1), bar(2, 30, 30, 1), bar(3, 5, 5, 1)]
     ledger, equity, entries = run(rows)

@@ -23,7 +23,8 @@ def observe(signals, open_returns, q=None, **settings):
     trader = Trader.new(chosen)
     if q is not None:
         trader.q[:] = q
-    return trader, trader.observe(["X"], bars, forecasts, chosen)["action"]
+    costs = np.full(len(bars), chosen.cost_bps / 10_000)
+    return trader, trader.observe(["X"], bars, forecasts, costs, chosen)["action"]
 
 
 @pytest.mark.parametrize(

@@ -11,8 +11,8 @@ import hybrid
 from tests.made_up import market
 
 SMALL = {"members": 4, "hidden": 4, "warmup": 60, "min_bars": 20}
-# Without a lean the trader changes sides often, which gives a wrong forecast room to show.
-RESTLESS = {"lean": 0, "hurdle": 0, "mixing": "mean"}
+# With no lean or prior the trader changes sides often, which gives a wrong forecast room to show.
+RESTLESS = {"lean": 0, "hurdle": 0, "prior_visits": 0, "mixing": "mean"}
 HOLDING = {"lean": 100, "trust_at": 1, "sizing": "equal"}  # always long
 PRICES = ["Open", "High", "Low", "Close"]
 TABLES = ("equity", "decisions", "fills", "events")

@@ -235,3 +235,13 @@ def test_wrong_changes_are_refused_and_leave_the_account_as_it_was(desk, command
         run = command("account", *words, "--account", "account.db")
         assert (run.status, cause in run.err) == (2, True), run.err
     assert desk.path.read_bytes() == before
+
+
+def test_new_terms_do_not_change_the_figures_of_the_days_before(tmp_path):
+    desk = open_desk(tmp_path, **RESTLESS)
+    desk.step(199)
+    before = desk.account.result().summary
+    desk.account.set(cash_rate=0.05, allow_short=True, cost_bps=50)
+    after = desk.account.result().summary
+    assert before["trading"]["changes_of_side"] > 0
+    assert (after["strategy"], after["verdict"]) == (before["strategy"], before["verdict"])

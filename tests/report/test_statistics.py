@@ -139,7 +139,7 @@ def test_a_deposit_is_no_gain():
         pl.Series(name, values) for name in ("equity", "benchmark", "always_long")
     )
     deposit = pl.DataFrame({"date": equity["date"][2:3], "kind": "deposit", "cash": 90.0})
-    for line in equity_lines(replace(journal, equity=equity, events=deposit), 0).values():
+    for line in equity_lines(replace(journal, equity=equity, events=deposit)).values():
         assert line.returns == pytest.approx([0.1, -0.1, -0.1])
         assert line.figures()["max_drawdown"] == pytest.approx(-0.19)
 

@@ -31,11 +31,12 @@ def timing_of(buys, earned, volatility=1.0):
             "symbol": np.tile([f"S{n}" for n in range(symbols)], days),
             "action": np.where(np.broadcast_to(buys, earned.shape), "buy", "sell").ravel(),
             "size": 1 / symbols,
+            "weight": np.broadcast_to(buys, earned.shape).ravel() / symbols,
             "forecast_volatility": 0.01 * np.broadcast_to(volatility, earned.shape).ravel(),
             "open_return": np.log1p(0.01 * np.roll(earned, 2, axis=0)).ravel(),
         }
     )
-    return measure_timing(Outcomes.of(decisions), allow_short=False)
+    return measure_timing(Outcomes.of(decisions))
 
 
 def test_shifted_gains_equal_shifting_the_positions_one_day_at_a_time():
