@@ -12,6 +12,8 @@ from hybrid.model import Learner, Signals
 from hybrid.progress import Progress
 from hybrid.trading.ledger import Ledger
 
+_BARS_AT_ONCE = 65_000  # working arrays this small are reused, where larger ones are mapped afresh
+
 
 @dataclass(slots=True)
 class Engine:
@@ -51,7 +53,13 @@ class Engine:
         self, panel: Panel, progress: Progress | None = None, forecasts: Records | None = None
     ) -> Journal:
         """Learn from and book whole days later than any seen."""
-        return self._book(self.learner.observe(panel, progress, forecasts))
+        journals = []
+        for first, stop in panel.day_ranges(_BARS_AT_ONCE):
+            part = None if forecasts is None else forecasts[first:stop]
+            journals.append(
+                self._book(self.learner.observe(panel.rows(first, stop), progress, part))
+            )
+        return journals[0].followed_by(*journals[1:])
 
     def orders(self) -> pl.DataFrame:
         """Return the waiting orders. Their shares are estimates: the next open settles them."""

@@ -29,9 +29,9 @@ class Journal:
     def tables(self) -> dict[str, pl.DataFrame]:
         return {table.name: getattr(self, table.name) for table in fields(self)}
 
-    def followed_by(self, later: "Journal") -> "Journal":
-        pairs = zip(self.tables().values(), later.tables().values(), strict=True)
-        return Journal(*(pl.concat(pair) for pair in pairs))
+    def followed_by(self, *later: "Journal") -> "Journal":
+        parts = (journal.tables().values() for journal in (self, *later))
+        return Journal(*map(pl.concat, zip(*parts, strict=True)))
 
 
 def equity_table(

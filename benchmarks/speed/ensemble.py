@@ -11,6 +11,7 @@ from hybrid import Settings
 from hybrid.compiled import THREADS
 from hybrid.forecast.ensemble import N_TARGETS, Ensemble
 from hybrid.forecast.features import OBSERVED
+from hybrid.forecast.lapack import one_blas_thread
 from hybrid.forecast.schedule import plan
 
 ROWS = 5000
@@ -31,7 +32,7 @@ def measure() -> list[Row]:
         ensemble.weights = random.normal(0, 0.3, (MEMBERS, INPUTS, HIDDEN)).astype(np.float32)
         forecasts = np.empty((MEMBERS, N_TARGETS, ROWS), np.float32)
         schedule = plan(rows, 0, REFIT_EVERY, frozen=False)
-        with threadpool_limits(1), ThreadPoolExecutor(THREADS) as pool:
+        with one_blas_thread(), ThreadPoolExecutor(THREADS) as pool:
             ensemble.walk_forward(inputs, targets, schedule, settings, forecasts, pool)
         found["ours"] = forecasts[:, 0].mean(axis=0)
 

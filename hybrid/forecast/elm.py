@@ -7,7 +7,7 @@ of Liang et al. (2006), exactly. To forget, the sums decay and the ridge is adde
 
 import numpy as np
 
-from hybrid.compiled import Array, kernel, summing_kernel
+from hybrid.compiled import Array, kernel, subroutine, summing_kernel
 from hybrid.forecast.lapack import dposv, dsyrk, ssyrk
 
 _LOWER, _PLAIN = ord("L"), ord("N")
@@ -29,17 +29,17 @@ def activate(nodes: Array, activation: str) -> Array:
 
 @summing_kernel
 def project(inputs: Array, seen: Array, weights: Array, biases: Array, nodes: Array) -> None:
-    """Set `nodes` to inputs[:, seen] @ weights + biases.
+    """Set the first columns of `nodes` to inputs[:, seen] @ weights + biases.
 
     A BLAS product rounds differently for different numbers of rows. This does not, so a forecast
     has the same bits whether its bar arrives alone or among thousands.
     """
     for row in range(nodes.shape[0]):
-        for node in range(nodes.shape[1]):
+        for node in range(len(biases)):
             nodes[row, node] = biases[node]
         for index in range(len(seen)):
             value = inputs[row, seen[index]]
-            for node in range(nodes.shape[1]):
+            for node in range(len(biases)):
                 nodes[row, node] += value * weights[index, node]
 
 
@@ -95,7 +95,7 @@ def solve(sums: Array, n_hidden: int, ridge: float, output: Array) -> bool:
 
 @summing_kernel
 def _forecast(nodes: Array, output: Array, first: int, stop: int, forecasts: Array) -> None:
-    n_hidden = nodes.shape[1]
+    n_hidden = output.shape[1] - 1
     for row in range(np.uintp(first), np.uintp(stop)):
         close, trade, variance = output[0, n_hidden], output[1, n_hidden], output[2, n_hidden]
         for node in range(n_hidden):
@@ -108,7 +108,7 @@ def _forecast(nodes: Array, output: Array, first: int, stop: int, forecasts: Arr
 
 @kernel
 def walk_forward(
-    nodes: Array,
+    rows: Array,
     targets: Array,
     forecast_edges: Array,
     lessons: Array,
@@ -121,24 +121,34 @@ def walk_forward(
 ) -> None:
     """Forecast each block's rows, then learn that block's lessons (see `Schedule`).
 
-    The three forecasts leave out each target's mean, which the mix supplies once for all members.
+    `rows` hold the hidden nodes, and have room after them for the rest of a row of A. The three
+    forecasts leave out each target's mean, which the mix supplies once for all members.
     """
-    n_hidden, n_targets = nodes.shape[1], targets.shape[1]
+    n_hidden, n_targets = output.shape[1] - 1, targets.shape[1]
     for block in range(len(forecast_edges) - 1):
-        _forecast(nodes, output, forecast_edges[block], forecast_edges[block + 1], forecasts)
+        _forecast(rows, output, forecast_edges[block], forecast_edges[block + 1], forecasts)
         learned = lessons[lesson_edges[block] : lesson_edges[block + 1]]
         if len(learned) == 0:
             continue
-        rows = np.empty((len(learned), n_hidden + 1 + n_targets), np.float32)
-        for index in range(len(learned)):
-            source, row = nodes[learned[index]], rows[index]
-            for node in range(n_hidden):
-                row[node] = source[node]
-            row[n_hidden] = 1
+        for row in learned:
+            rows[row, n_hidden] = 1
             for target in range(n_targets):
-                row[n_hidden + 1 + target] = targets[learned[index], target]
-        add_rows(sums, rows, decay)
+                rows[row, n_hidden + 1 + target] = targets[row, target]
+        add_rows(sums, _taken(rows, learned), decay)
         if solve(sums, n_hidden, ridge, output):
             for target in range(n_targets):
                 total = sums[n_hidden, n_hidden + 1 + target]
                 output[target, n_hidden] -= total / sums[n_hidden, n_hidden]
+
+
+@subroutine
+def _taken(rows: Array, wanted: Array) -> Array:
+    """Return the wanted rows, which rise. Unless a symbol missed a day, they need no copy."""
+    if wanted[-1] - wanted[0] == len(wanted) - 1:
+        return rows[wanted[0] : wanted[-1] + 1]
+    taken = np.empty((len(wanted), rows.shape[1]), rows.dtype)
+    for index in range(len(wanted)):
+        source, row = rows[wanted[index]], taken[index]
+        for column in range(len(row)):
+            row[column] = source[column]
+    return taken

@@ -68,7 +68,7 @@ class Ensemble:
         """Fill the scheduled rows of `forecasts`, (members, targets, rows), learning on the way."""
 
         def walk_share(thread: int) -> None:
-            nodes = np.empty((len(inputs), settings.hidden), np.float32)
+            nodes = np.zeros((len(inputs), self.sums.shape[1]), np.float32)
             for member in range(thread, len(self.seen), THREADS):
                 seen = self.seen[member][self.seen[member] >= 0]
                 elm.project(inputs, seen, self.weights[member], self.biases[member], nodes)

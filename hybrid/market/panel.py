@@ -1,8 +1,9 @@
 """A watchlist's bars as one table in time order: what the engine steps through."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -33,6 +34,12 @@ class Panel:
 
     def rows(self, first: int, stop: int) -> "Panel":
         return Panel(self.symbols, self.bars[first:stop], self.extra[first:stop])
+
+    def day_ranges(self, size: int) -> Iterator[tuple[int, int]]:
+        """Return one or more ranges of whole days that cover the rows, about `size` in each."""
+        days = self.bars["day"]
+        cuts = np.unique(np.searchsorted(days, days[size::size])).tolist()
+        return pairwise([0, *cuts, len(days)])
 
     def split_after(self, day: int) -> tuple["Panel", "Panel"]:
         """Return the bars up to and including `day`, and those after it."""

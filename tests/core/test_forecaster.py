@@ -36,7 +36,9 @@ def test_walking_forward_equals_scikit_learns_ridge_on_the_known_rows(decay):
     sums, output = np.zeros((10, 10)), np.zeros((3, 7), np.float32)
     forecasts = np.empty((3, 100), np.float32)
     edges = (s.forecast_edges, s.lessons, s.lesson_edges)
-    elm.walk_forward(nodes, targets, *edges, decay, 2.0, sums, output, forecasts)
+    elm.walk_forward(
+        np.pad(nodes, ((0, 0), (0, 4))), targets, *edges, decay, 2.0, sums, output, forecasts
+    )
 
     weights = decay ** (3 - (np.arange(78) + 2) // 20)
     ridge = Ridge(alpha=2.0).fit(nodes[:78], targets[:78], sample_weight=weights)
