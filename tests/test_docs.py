@@ -51,6 +51,11 @@ def test_the_snippets_run_in_order(page, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out
 
 
+def test_the_readme_shows_what_the_demo_prints(command):
+    (shown,) = blocks(ROOT / "README.md", "text")
+    assert command("demo").out.startswith(shown)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):

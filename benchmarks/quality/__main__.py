@@ -18,7 +18,8 @@ def main() -> int:
     missed = planted.report(arguments.seeds)
     if arguments.folder:
         missed += real.report(arguments.folder, arguments.seeds)
-    print("\n".join(f"MISSED: {target}" for target in missed) or "Every target is met.")
+    met = "Every target is met. Those for real stocks bind the runs from 2004."
+    print("\n".join(f"MISSED: {target}" for target in missed) or met)
     return bool(missed)
 
 
