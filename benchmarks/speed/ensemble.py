@@ -7,7 +7,7 @@ from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.peer_program import HIDDEN, INPUTS, MEMBERS, REFIT_EVERY, walk_forward
 from benchmarks.speed.timing import Row, best_of
-from hybrid import Settings
+from hybrid import ELMEnsembleRegressor, Settings
 from hybrid.compiled import THREADS
 from hybrid.forecast.ensemble import N_TARGETS, Ensemble
 from hybrid.forecast.features import OBSERVED
@@ -36,11 +36,23 @@ def measure() -> list[Row]:
             ensemble.walk_forward(inputs, targets, schedule, settings, forecasts, pool)
         found["ours"] = forecasts[:, 0].mean(axis=0)
 
+    def public() -> None:
+        model = ELMEnsembleRegressor(HIDDEN, n_members=MEMBERS, activation="tanh", alpha=1000)
+        forecasts = found["public"] = np.zeros(ROWS)
+        for stop in range(REFIT_EVERY, ROWS, REFIT_EVERY):
+            known, coming = slice(stop - REFIT_EVERY, stop), slice(stop, stop + REFIT_EVERY)
+            model.partial_fit(inputs[known], targets[known])
+            forecasts[coming] = model.predict(inputs[coming])[:, 0]
+
     def peer(threads: int) -> None:
         with threadpool_limits(threads):
             found["peer"] = walk_forward(inputs, targets, REFIT_EVERY, lag=2)
 
-    times = best_of(ours, 10), min(best_of(lambda n=n: peer(n), 3) for n in (1, 2))
+    inside, outside = best_of(ours, 10), best_of(public, 5)
+    theirs = min(best_of(lambda n=n: peer(n), 5) for n in (1, 2))
     for forecasts in found.values():
         assert np.corrcoef(forecasts[500:], inputs[500:, 0])[0, 1] > 0.9
-    return [Row(f"Ensemble alone, 32 x 64 nodes, {ROWS:,} rows x 20 inputs", "hpelm", *times)]
+    return [
+        Row(f"Ensemble alone, 32 x 64 nodes, {ROWS:,} rows x 20 inputs", "hpelm", inside, theirs),
+        Row("The same through `ELMEnsembleRegressor`", "hpelm", outside, theirs, "ours in float64"),
+    ]

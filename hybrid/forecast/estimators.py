@@ -12,16 +12,16 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from hybrid.compiled import Array
 from hybrid.errors import InputError, SettingsError
-from hybrid.forecast.machine import Machine
+from hybrid.forecast.machines import Machines
 
 _FEW_INPUTS = 10  # with more, weights shrink so that the nodes do not saturate
 _CHOICES = {"activation": ("sigmoid", "tanh", "relu"), "precision": ("auto", "double")}
 
 
-class _Machines(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
+class _Regressor(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignore[misc]
     """A regressor that predicts the mean of its machines."""
 
-    machines_: list[Machine]
+    machines_: Machines
 
     def __init__(
         self,
@@ -47,8 +47,7 @@ class _Machines(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         if self.__sklearn_is_fitted__():
             del self.machines_
         self.partial_fit(X, y, sample_weight)
-        for machine in self.machines_:
-            machine.solve()
+        self.machines_.solve()
         return self
 
     def partial_fit(
@@ -69,15 +68,13 @@ class _Machines(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
                 "Call fit to start again."
             )
         decay = float(self.forgetting) ** len(inputs)
-        for machine in self.machines_:
-            machine.ridge = float(self.alpha)
-            machine.learn(inputs, columns, counts, decay, exact=self.precision == "double")
+        self.machines_.ridge = float(self.alpha)
+        self.machines_.learn(inputs, columns, counts, decay, exact=self.precision == "double")
         return self
 
     def predict(self, X: ArrayLike) -> Array:
         inputs = self._checked_inputs(X)
-        total = sum(machine.predict(inputs) for machine in self.machines_)
-        return self._shaped(np.divide(total, len(self.machines_)))
+        return self._shaped(self.machines_.predict(inputs, mean=True))
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "machines_")
@@ -85,18 +82,15 @@ class _Machines(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
     def _count_machines(self) -> int:
         return 1
 
-    def _new_machines(self) -> list[Machine]:
+    def _new_machines(self) -> Machines:
         random, shape = check_random_state(self.random_state), (self.n_features_in_, self.n_hidden)
         scale = self.weight_scale or min(1.0, math.sqrt(_FEW_INPUTS / self.n_features_in_))
-        return [
-            Machine.new(
-                random.uniform(-scale, scale, shape),
-                random.uniform(-1, 1, self.n_hidden),
-                self.activation,
-                self.n_outputs_,
-            )
+        layers = [
+            (random.uniform(-scale, scale, shape), random.uniform(-1, 1, self.n_hidden))
             for _ in range(self._count_machines())
         ]
+        weights, biases = map(np.stack, zip(*layers, strict=True))
+        return Machines.new(weights, biases, self.activation, self.n_outputs_)
 
     def _shaped(self, outputs: Array) -> Array:
         """Drop the last axis if y had none for its outputs."""
@@ -154,7 +148,7 @@ class _Machines(MultiOutputMixin, RegressorMixin, BaseEstimator):  # type: ignor
         return counts
 
 
-class ELMRegressor(_Machines):
+class ELMRegressor(_Regressor):
     """A ridge regression on a fixed random hidden layer. Scale the inputs to about unit size.
 
     Parameters
@@ -174,20 +168,21 @@ class ELMRegressor(_Machines):
     def output_weights_(self) -> Array:
         """The weight of each node, (nodes,) or (nodes, outputs)."""
         check_is_fitted(self)
-        return self._shaped(self.machines_[0].solve()[:, :-1].T)
+        return self._shaped(self.machines_.solve()[0, :, :-1].T)
 
     @property
     def intercept_(self) -> Array:
         check_is_fitted(self)
-        return self._shaped(self.machines_[0].solve()[:, -1])
+        return self._shaped(self.machines_.solve()[0, :, -1])
 
     def hidden_layer(self, X: ArrayLike) -> Array:
         """Return the nodes' values, (rows, nodes)."""
         inputs = self._checked_inputs(X)
-        return self.machines_[0].hidden(inputs)
+        nodes: Array = self.machines_.hidden(inputs)[0]
+        return nodes
 
 
-class ELMEnsembleRegressor(_Machines):
+class ELMEnsembleRegressor(_Regressor):
     """The mean of `n_members` ELMs with different hidden layers. See `ELMRegressor`."""
 
     def __init__(
@@ -216,14 +211,14 @@ class ELMEnsembleRegressor(_Machines):
     def predict_members(self, X: ArrayLike) -> Array:
         """Return each member's predictions, (rows, members) or (rows, members, outputs)."""
         inputs = self._checked_inputs(X)
-        return self._shaped(np.stack([machine.predict(inputs) for machine in self.machines_], 1))
+        return self._shaped(self.machines_.predict(inputs, mean=False))
 
     def _count_machines(self) -> int:
         return self.n_members
 
 
 def _is_clean(array: Any) -> bool:
-    plain = type(array) is np.ndarray and array.dtype == np.float64 and array.ndim <= 2
+    plain = type(array) is np.ndarray and array.dtype.char in "df" and array.ndim <= 2
     return plain and array.size > 0 and bool(np.isfinite(array).all())
 
 

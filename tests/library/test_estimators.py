@@ -130,6 +130,20 @@ def test_the_ensemble_is_the_mean_of_members_that_differ():
     assert_allclose(members.mean(axis=1), ensemble.predict(UNSEEN))
 
 
+@pytest.mark.parametrize("rows", [40, 9000], ids=["one chunk", "chunks on threads"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_each_member_is_the_elm_that_its_random_draws_would_make(rows, dtype):
+    X, y = (part.astype(dtype) for part in problem(rows))
+    y, weights = np.column_stack([y, y**2]), np.random.default_rng(2).random(rows)
+    ensemble = ELMEnsembleRegressor(30, n_members=5, random_state=0)
+    for half in np.split(np.arange(rows), 2):
+        ensemble.partial_fit(X[half], y[half], weights[half])
+    draws = np.random.RandomState(0)
+    alone = [ELMRegressor(30, random_state=draws).fit(X, y, weights).predict(X) for _ in range(5)]
+    assert_allclose(ensemble.predict_members(X), np.stack(alone, axis=1), atol=1e-8)
+    assert_allclose(ensemble.predict(X), np.mean(alone, axis=0), atol=1e-8)
+
+
 @pytest.mark.parametrize(
     "setting",
     [
