@@ -117,7 +117,7 @@ def walk(
     early, late = (None, None) if forecasts is None else np.split(forecasts, [len(past.bars)])
     learner = Learner.new(settings)
     learner.trader = trader or learner.trader
-    learner.observe(past, progress, early)
+    learner.study(past, progress, early)
     learner.finish_training()
     engine = Engine.new(learner)
     opening = engine.open(first_day)

@@ -12,8 +12,6 @@ from hybrid.model import Learner, Signals
 from hybrid.progress import Progress
 from hybrid.trading.ledger import Ledger
 
-_BARS_AT_ONCE = 65_000  # working arrays this small are reused, where larger ones are mapped afresh
-
 
 @dataclass(slots=True)
 class Engine:
@@ -53,13 +51,11 @@ class Engine:
         self, panel: Panel, progress: Progress | None = None, forecasts: Records | None = None
     ) -> Journal:
         """Learn from and book whole days later than any seen."""
-        journals = []
-        for first, stop in panel.day_ranges(_BARS_AT_ONCE):
-            part = None if forecasts is None else forecasts[first:stop]
-            journals.append(
-                self._book(self.learner.observe(panel.rows(first, stop), progress, part))
-            )
-        return journals[0].followed_by(*journals[1:])
+        first, *later = (
+            self._book(self.learner.observe(batch, progress, its_forecasts))
+            for batch, its_forecasts in panel.batches(beside=forecasts)
+        )
+        return first.followed_by(*later)
 
     def orders(self) -> pl.DataFrame:
         """Return the waiting orders. Their shares are estimates: the next open settles them."""

@@ -99,6 +99,13 @@ class Learner:
         self.latest = self.latest.followed_by(signals.last_of_each_symbol()).last_of_each_symbol()
         return signals
 
+    def study(
+        self, panel: Panel, progress: Progress | None = None, forecasts: Records | None = None
+    ) -> None:
+        """Observe days that only teach, in little memory."""
+        for batch, its_forecasts in panel.batches(beside=forecasts):
+            self.observe(batch, progress, its_forecasts)
+
     def introduce(self, history: Bars) -> None:
         """Add a symbol that has bars up to the last day, so that its next one can be forecast."""
         panel = make_panel([history], self.settings.extra_inputs, self.symbols)

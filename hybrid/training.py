@@ -98,7 +98,7 @@ def train(
     history.end_of_warmup(chosen)
     learner = Learner.new(chosen)
     with progress_bar(progress, len(history.panel.bars), "bars") as advance:
-        learner.observe(history.panel, advance)
+        learner.study(history.panel, advance)
     learner.finish_training()
     watchlist = Watchlist.of(sources, Path(data_dir), loaded, learner.last_day)
     identity = hashlib.sha256(f"{history.fingerprint()} {chosen}".encode()).hexdigest()
@@ -162,6 +162,6 @@ def _teach_new_bars(
             raise reading.failures[symbol]
     newest = max([learner.last_day, *(arrival.last_day for arrival in reading.arrivals.values())])
     news = follow(learner, watchlist, reading.arrivals, newest)
-    learner.observe(news.panel)
+    learner.study(news.panel)
     for warning in reading.warnings:
         logger.warning("%s", warning)

@@ -14,6 +14,7 @@ from hybrid.market.bars import Bars
 _VALUES = ("open", "high", "low", "close", "volume", "dividend", "split")
 BAR = np.dtype([("day", "i4"), ("symbol", "i4"), *((name, "f8") for name in _VALUES)])
 _EPOCH = date(1970, 1, 1)
+_BATCH_BARS = 65_000  # working arrays this small are reused, where larger ones are mapped afresh
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,11 +36,12 @@ class Panel:
     def rows(self, first: int, stop: int) -> "Panel":
         return Panel(self.symbols, self.bars[first:stop], self.extra[first:stop])
 
-    def day_ranges(self, size: int) -> Iterator[tuple[int, int]]:
-        """Return one or more ranges of whole days that cover the rows, about `size` in each."""
+    def batches(self, *, beside: Any = None) -> Iterator[tuple["Panel", Any]]:
+        """Yield the rows in one or more runs of whole days, each with its rows of `beside`."""
         days = self.bars["day"]
-        cuts = np.unique(np.searchsorted(days, days[size::size])).tolist()
-        return pairwise([0, *cuts, len(days)])
+        cuts = np.unique(np.searchsorted(days, days[_BATCH_BARS::_BATCH_BARS])).tolist()
+        for first, stop in pairwise([0, *cuts, len(days)]):
+            yield self.rows(first, stop), None if beside is None else beside[first:stop]
 
     def split_after(self, day: int) -> tuple["Panel", "Panel"]:
         """Return the bars up to and including `day`, and those after it."""

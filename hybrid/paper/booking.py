@@ -55,7 +55,7 @@ def _open(
     """Teach up to the start, and open in cash at its close if it has been reached."""
     learner = book.engine.learner
     news = follow(learner, book.watchlist, arrivals, min(until, book.start))
-    learner.observe(news.panel)
+    learner.study(news.panel)
     if book.start == UNDECIDED and may_choose_start:
         latest = learner.latest.bars
         book.start = int(latest["day"][learner.traded()[latest["symbol"]]].max(initial=0))

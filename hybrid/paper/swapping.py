@@ -53,7 +53,7 @@ def _teach_missed_days(book: Book, model: StoredModel, *, offline: bool) -> None
             watchlist.seen[symbol] = Seen.of(arrival.bars, arrival.quotes, learner.last_day)
     reading = watchlist.read(loaded, learner.settings, learner.last_day, whole=True)
     arrivals = {name: reading.arrivals[name] for name in active if name in reading.arrivals}
-    learner.observe(follow(learner, watchlist, arrivals, book.last_day).panel)
+    learner.study(follow(learner, watchlist, arrivals, book.last_day).panel)
 
 
 def _take_booked_units(book: Book, model: StoredModel) -> None:

@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import logging
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from dataclasses import replace
@@ -38,7 +39,9 @@ def run_trials(
     if not total:
         return
     cores = min(cpu_count(), total, jobs if jobs and jobs > 0 else total)
-    with progress_bar(progress, total, "trials") as advance:
+    with progress_bar(progress, total, "trials") as advance, warnings.catch_warnings():
+        # joblib replaces a worker that has grown by 300 MB, as large trials make it. None is lost.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
         for finished in _on_cluster(families, dask) if dask else _on_cores(families, cores):
             yield finished
             if advance:

@@ -176,7 +176,7 @@ def test_freezing_stops_all_learning_at_the_start(frames):
 @pytest.mark.parametrize("size", [1, 100])
 def test_the_engines_own_batches_change_nothing(walks, size, monkeypatch):
     settings, panel, start, whole = walks["busy"]
-    monkeypatch.setattr("hybrid.engine._BARS_AT_ONCE", size)
+    monkeypatch.setattr("hybrid.market.panel._BATCH_BARS", size)
     monkeypatch.setattr("hybrid.forecast.forecaster._BATCH_VALUES", 32 * size)
     for name, table in walk(panel, start, settings)[1].tables().items():
         assert_frame_equal(table, whole.tables()[name], check_exact=True)
