@@ -96,6 +96,14 @@ SAME_DAYS = {
         moments("Australia/Sydney", 10).as_unit("ms").astype("int64")
     ),
     "Tokyo's midnight in UTC": days_as(moments("Asia/Tokyo")),
+    "Mumbai's midnight with no zone": days_as(moments("Asia/Kolkata").tz_localize(None)),
+    "the evening before, day first": days_as(moments("Etc/GMT-2").strftime("%d.%m.%Y %H:%M")),
+    "a change of Unix unit": days_as(
+        FRAME.index.as_unit("ms").astype("int64") * np.repeat([1, 1000], [25, 15])
+    ),
+    "half reformatted": days_as(
+        [d.strftime("%m/%d/%y" if d.day < 13 else "%m/%d/%Y") for d in FRAME.index]
+    ),
     "midnight an hour off": days_as(moments("Etc/GMT+4").tz_convert("Etc/GMT+5")),
     "French months": days_as(
         [f"{d.day} {['janv.', 'févr.'][d.month - 1]} 2021" for d in FRAME.index]
@@ -116,6 +124,17 @@ def test_offset_that_changes_with_daylight_saving_keeps_each_date(saved):
     frame = clean(120)
     bars = load(saved(frame.tz_localize("Australia/Sydney").to_csv()))
     assert bars.days.tolist() == list(frame.index.date)
+
+
+def test_one_saturday_session_moves_no_other_day(saved):
+    days = FRAME.index.insert(5, pd.Timestamp("2021-01-09"))[:-1]
+    stamps = days.tz_localize("Asia/Kolkata").as_unit("s").astype("int64")
+    assert load(saved(days_as(stamps))).days.tolist() == list(days.date)
+
+
+def test_a_market_that_closes_on_sunday_afternoons_keeps_its_days(saved):
+    closes = FRAME.index - pd.Timedelta(hours=9)
+    assert load(saved(days_as(closes))).days.tolist() == list(closes.date)
 
 
 def test_two_digit_years_are_never_in_the_future(saved):
@@ -154,6 +173,10 @@ def test_headers_in_other_languages(saved, header, own, encoding):
         "Date,Open_ACME,High_ACME,Low_ACME,Close_ACME,Adj Close_ACME,Volume_ACME",
         "Price,Open,High,Low,Close,Adj Close,Volume\nTicker" + ",ACME" * 6 + "\nDate,,,,,,",
         "Date,Open,High,Low,Close,Adj Close,Volume\n,USD,USD,USD,USD,USD,shares",
+        "ref_date,price_open,price_high,price_low,price_close,price_adjusted,Total volume",
+        "t,o,h,l,c,n,v",
+        "Date,adjOpen,adjHigh,adjLow,adjClose,Change,Volume",
+        "Date,Open,High,Low,Close Last price of the day.,Adj Close Less all paid dividends.,Volume",
         ",Prices,,,,,Trading\nDate,Open,High,Low,Close,Adj Close,Volume",
     ],
 )
@@ -206,6 +229,7 @@ BOTH = {"LOW": FRAME, "T": clean(30, seed=1, price=20, start="2021-01-18")}
 BY_TICKER = pd.concat(BOTH, axis=1, names=["Ticker", "Price"], sort=True)
 SEVERAL = {
     "long": pd.concat(BOTH, names=["Ticker"]).sort_index(level="Date"),
+    "long, under any name": pd.concat(BOTH, names=["Firm"]).sort_index(level="Date"),
     "by ticker": BY_TICKER,
     "by price": BY_TICKER.swaplevel(axis=1).sort_index(axis=1),
     "wide": BY_TICKER.xs("Close", axis=1, level="Price"),
@@ -223,6 +247,61 @@ def test_several_symbols_in_one_table(tmp_path, layout, form):
     for bars, (symbol, frame) in zip(found, BOTH.items(), strict=True):
         assert (bars.symbol, bars.warnings) == (symbol, ())
         assert_same_bars(bars, load(frame["Close"] if layout == "wide" else frame))
+
+
+def closes_read(source):
+    return {bars.symbol: bars.close.tolist() for bars in load_bars(source, Settings())}
+
+
+CLOSES = {symbol: frame["Close"].tolist() for symbol, frame in BOTH.items()}
+
+
+@pytest.mark.parametrize("fields", [["Close", "Volume"], ["Open", "Close"], ["Close"]])
+def test_two_header_rows_with_few_fields(saved, fields):
+    assert closes_read(saved(SEVERAL["by price"][fields].to_csv())) == CLOSES
+
+
+@pytest.mark.parametrize("between", ["", ",Last Price,,Last Price\n"])
+def test_symbols_side_by_side_keep_their_own_dates(saved, between):
+    parts = [frame["Close"].reset_index() for frame in BOTH.values()]
+    path = saved("LOW,,T,\n" + between + pd.concat(parts, axis=1).to_csv(index=False))
+    for bars, (symbol, frame) in zip(load_bars(path, Settings()), BOTH.items(), strict=True):
+        assert bars.symbol == symbol
+        assert_same_bars(bars, load(frame["Close"]))
+
+
+def test_a_long_file_without_a_header(saved):
+    assert closes_read(saved(SEVERAL["long"][OHLC].to_csv(header=False))) == CLOSES
+
+
+@pytest.mark.parametrize("ticker", ["NAV", "DAY", "OPEN", "BID"])
+@pytest.mark.parametrize("date_name", ["Date", ""])
+def test_a_ticker_may_be_spelled_like_a_field(saved, ticker, date_name):
+    wide = SEVERAL["wide"].set_axis(["A", "B"], axis=1).assign(**{ticker: FRAME["Open"]})
+    found = closes_read(saved(wide.to_csv(index_label=date_name)))
+    assert found == {"A": CLOSES["LOW"], "B": CLOSES["T"], ticker: FRAME["Open"].tolist()}
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        ("Volume", FRAME["Volume"]),
+        ("Market Cap", FRAME["Close"] * 1e6),
+        ("Forgalom", np.random.default_rng(0).lognormal(12, 0.4, len(FRAME)).round()),
+        ("Változás", FRAME["Close"].diff()),
+        ("Unnamed: 0", range(len(FRAME))),
+    ],
+)
+def test_a_column_that_holds_no_closes_is_not_a_symbol(saved, name, values):
+    bars = load(saved(FRAME["Close"].to_frame("Value").assign(**{name: values}).to_csv()))
+    assert_same_bars(bars, load(FRAME["Close"]))
+    assert name in bars.warnings[0]
+
+
+def test_a_second_close_or_a_missing_open_is_pointed_out(saved):
+    twice = SEVERAL["wide"].set_axis(["Close (LOW)", "Close (T)"], axis=1)[:30]
+    assert "several columns could be the close" in load(saved(twice.to_csv())).warnings[0]
+    assert "fill at the close" in load(FRAME.rename(columns={"Open": "Nyitó"})).warnings[0]
 
 
 def test_ambiguous_dates_name_the_option_that_settles_them(saved):

@@ -73,16 +73,16 @@ def _from_text(cells: pl.Series, order: str, origin: str) -> Days:
     stamped = len(first) > len("2024-01-31")
     dates = cells.str.head(10) if stamped else cells
     days = dates.str.to_date("%Y-%m-%d", strict=False, cache=False).to_numpy()
-    if stamped:
-        # The date as written is the exchange's, unless the clock is UTC or missed daylight saving.
-        evening = "12" if _IN_UTC.search(first) else "22"
-        late = cells.str.slice(11, 2).is_between(pl.lit(evening), pl.lit("23")).fill_null(False)
-        days = _trading_days(days, late.to_numpy())
     unread = ~(days >= _EARLIEST)  # 10-11-22 is not a day in the year 10
     if unread.any():
         days = days.copy()
         days[unread] = _from_other_spellings(cells.filter(unread), order, origin)
-    return days
+    if not (stamped and np.is_busday(days, "Sun").any()):
+        return days
+    # With no zone, an afternoon may be the close of a market that really trades on Sundays.
+    evening = 12 if _IN_UTC.search(first) else 18
+    hours = cells.str.extract(r"[T\s](\d\d):\d\d").cast(pl.Float64).to_numpy()
+    return _trading_days(days, hours >= evening)
 
 
 def _from_other_spellings(cells: pl.Series, order: str, origin: str) -> Days:
@@ -94,14 +94,22 @@ def _from_other_spellings(cells: pl.Series, order: str, origin: str) -> Days:
         for month, starts in _MONTHS.items():
             text = text.str.replace(rf"(^|\PL)(?:{starts})\pL*", f"${{1}} {month} ")
     text = text.str.replace_all(r"\W+", "-").str.strip_chars("-")
+    unsettled = []
     for shape, formats in _SHAPES.items():
         fits = text.str.contains(shape).fill_null(False).to_numpy()
-        if fits.any():
-            readings = {name: _parse(text.filter(fits), form) for name, form in formats.items()}
-            example = cells[int(fits.argmax())]
-            days[fits] = readings[
-                order if order in readings else _settle(readings, example, origin)
-            ]
+        first, *others = formats.values()
+        if fits.any() and (order in formats or not others):
+            days[fits] = _parse(text.filter(fits), formats.get(order, first))
+        elif fits.any():
+            unsettled.append((np.flatnonzero(fits), formats))
+    if unsettled:  # together: a spreadsheet reformats just the dates that it could read both ways
+        readings = {
+            name: np.concatenate([_parse(text.gather(at), forms[name]) for at, forms in unsettled])
+            for name in ("dmy", "mdy", "ymd")
+            if all(name in forms for _, forms in unsettled)
+        }
+        rows = np.concatenate([at for at, _ in unsettled])
+        days[rows] = readings[_settle(readings, cells[int(rows.min())], origin)]
     return days
 
 
@@ -144,6 +152,10 @@ def _from_numbers(numbers: Floats) -> Days:
     if 17_000_000 < size < 22_000_000:
         digits = pl.Series(numbers).cast(pl.Int64, strict=False).cast(pl.String)
         return _parse(digits, "%Y%m%d").copy()
+    if (numbers[known] >= 1e12).all():  # since 2001, where the unit may change between rows
+        seconds = numbers / 1000 ** ((np.log10(np.where(known, numbers, np.nan)) - 9) // 3)
+        if (seconds[known] < 3e9).all():
+            return _from_utc(seconds)
     while size > 1e10:
         size, numbers = size / 1000, numbers / 1000
     return _from_utc(numbers)
@@ -155,11 +167,9 @@ def _from_utc(seconds: Floats) -> Days:
 
 
 def _trading_days(days: Days, late: Mask) -> Days:
-    """Move bars stamped late in the day to the next, if their week runs Sunday to Thursday."""
-    evenings = days[late]
-    if np.is_busday(evenings, "Sun").any() and not np.is_busday(evenings, "Fri").any():
-        return np.where(late, days + 1, days)
-    return days
+    """Move bars stamped late in the day to the next, if most weeks run Sunday to Thursday."""
+    sundays, fridays = (np.is_busday(days[late], day).sum() for day in ("Sun", "Fri"))
+    return np.where(late, days + 1, days) if sundays > 4 * fridays else days
 
 
 def _after(epoch: np.datetime64, n_days: Floats) -> Days:

@@ -20,17 +20,20 @@ def read_quotes(table: Table, settings: Settings, symbol: str | None) -> list[Qu
         raise not_prices(table.origin, "it has no rows of data")
     date_at = date_position(table)
     groups = find_groups(table, date_at, settings.extra_inputs)
-    days = read_dates(table.columns[date_at], settings.date_order, table.origin)
+    shared_days = read_dates(table.columns[date_at], settings.date_order, table.origin)
     closes = [group.fields["close"] for group in groups]
     others = [cells for at, cells in enumerate(table.columns) if at != date_at]
     mark = decimal_mark(table, closes, others, settings.decimal)
 
     found = []
     for group in groups:
+        days, dates = shared_days, table.columns[date_at]
+        if group.dates is not None:
+            days, dates = read_dates(group.dates, settings.date_order, table.origin), group.dates
         quotes = _quotes(group, days, mark, _name(table, group, len(groups), symbol))
         if table.overlong is not None:
             quotes = replace(quotes, close=np.where(table.overlong, np.inf, quotes.close))
-        quotes = _noting_undated(quotes, table.columns[date_at], table.origin)
+        quotes = _noting_undated(quotes, dates, table.origin)
         usable = ~np.isnat(days)
         if len(groups) > 1:
             usable &= ~np.isnan(quotes.close)  # another symbol's day

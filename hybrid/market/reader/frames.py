@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from hybrid.market.reader.names import names_a_close
+from hybrid.market.reader.names import names_a_close, spelled_out
 from hybrid.market.reader.table import Header, Table
 
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ def read_frame(prices: "pd.DataFrame | pd.Series", origin: str) -> Table:
     ]
     names = next((row for row in labels if names_a_close(row)), labels[-1])
     symbols = next(([""] * len(levels) + row for row in labels if row is not names), None)
-    return Table(origin, Header(index_names + names, symbols), columns)
+    return Table(origin, Header(spelled_out(index_names + names), symbols), columns)
 
 
 def _series(cells: "pd.Series | pd.Index") -> pl.Series:
