@@ -17,10 +17,13 @@ _LEFT_OUT = "left out"
 
 
 def one_row_a_day(quotes: Quotes, findings: Findings) -> Quotes:
-    """Return the rows in date order. Of a repeated date, the last row with a close is kept."""
+    """Return the rows in date order. Of a repeated date, the last row with a close is kept.
+
+    A row with a range goes before a flat one, such as a block deal listed under the day's bar.
+    """
     if (quotes.days[1:] > quotes.days[:-1]).all():
         return quotes
-    quotes = quotes.take(np.lexsort((_is_price(quotes), quotes.days)))
+    quotes = quotes.take(np.lexsort((quotes.high > quotes.low, _is_price(quotes), quotes.days)))
     repeated = quotes.days[1:] == quotes.days[:-1]
     both_priced = repeated & _is_price(quotes)[:-1]
     conflicts = quotes.days[1:][both_priced & (quotes.close[1:] != quotes.close[:-1])]
@@ -31,7 +34,7 @@ def one_row_a_day(quotes: Quotes, findings: Findings) -> Quotes:
             "several symbols without a Symbol column. Export daily bars, one row a day per symbol."
         )
     findings.add(
-        np.unique(quotes.days[1:][both_priced]), "the date is repeated", "the last row is kept"
+        np.unique(quotes.days[1:][both_priced]), "the date is repeated", "the last full row is kept"
     )
     return quotes.take(last)
 

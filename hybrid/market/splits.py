@@ -17,6 +17,7 @@ from hybrid.market.quotes import Floats, Mask, Quotes, day_before
 
 JUMP = 1.4  # a close this many times the last, or as many times less, is looked into
 _RATIOS = (1.5, 2, 3, 4, 5, 6, 7, 8, 10, 15, 20, 25, 30, 50)
+_REVERSE, _DEEP = 3.5, 7.5  # beyond these, the look of the day can outweigh the match to a ratio
 _CLEAR_SPLIT = 1.2  # a smaller one cannot be told from a day's move by the price alone
 _LARGE_STEP = 1.1  # a step in Adj Close this large must show in the price too
 _MONTH = 21  # bars
@@ -160,29 +161,44 @@ def _judge(quotes: Quotes, at: int, *, guess: bool) -> tuple[_Cause, float]:
     usual = usual_volume(quotes, at)
     busier = quotes.volume[at] / usual if usual > 0 and quotes.volume[at] > 0 else math.nan
     spread, usual_spread = _spreads(quotes, at)
+    paused = quotes.days[at] - quotes.days[at - 1] > _LONGEST_PAUSE
 
     unit = 10.0 ** round(math.log10(before) - math.log10(close))
-    fits_unit = _size(unit) > _size(500) or (_is_unit(unit) and _size(before / close / unit) < 0.25)
+    fits_unit = _size(unit) > _size(50) and _size(before / close / unit) < 0.25
+    frantic = busier > 5 and spread > 0.4
     opens_jumped = quotes.open[at] > 0 and log_distance(quotes.open[at], before) > _size(unit) / 2
-    collapses = busier > 5 and spread > 0.4 and not opens_jumped
-    if fits_unit and not collapses:
+    # Nothing loses 99% overnight: that takes a frantic day, or a halt.
+    collapses = (frantic or not fits_unit) if paused else (frantic and not opens_jumped)
+    if (fits_unit or _size(unit) > _size(500)) and not (collapses and close < before):
         return _Cause.WRONG_UNIT, unit
+    if min(before, close) < 20 * tick_size(quotes.close, np.array([at]))[0]:
+        return _Cause.MARKET, 1
 
     has_open = 0 < quotes.open[at] < math.inf and log_distance(quotes.open[at], close) < _size(3)
     gap = before / float(quotes.open[at]) if has_open else before / close
     # A split multiplies the shares traded by its ratio; a crash or a squeeze, by far more.
     heavy = busier > max(2 * gap, 3)
     wild = spread > min(max(0.06, 2.5 * usual_spread), 0.25)
-    a_few_ticks = min(before, close) < 20 * tick_size(quotes.close, np.array([at]))[0]
-    if a_few_ticks:
-        return _Cause.MARKET, 1
+    ordinary = not (heavy or wild or paused)
     n_witnesses = math.isfinite(busier) + math.isfinite(spread)
-    paused = quotes.days[at] - quotes.days[at - 1] > _LONGEST_PAUSE
-    if guess and not (heavy or wild or paused) and (ratio := _split_near(gap, n_witnesses)):
+    # Reverse splits fall on wild days, but no news quadruples a price on ordinary volume.
+    rises_unbought = gap < 1 / _REVERSE and busier < 2
+    if guess and (rises_unbought or (ordinary and n_witnesses == 2 and _size(gap) > _size(_DEEP))):
+        return _Cause.UNRECORDED, _likeliest_split(gap)
+    if guess and ordinary and (ratio := _split_near(gap, n_witnesses)):
         return _Cause.UNRECORDED, ratio
     # A crash is heavy and wide, but few are so deep that they need not be pointed out.
     notable = 2.8 if heavy and not spread <= usual_spread else 1.8
-    return _Cause.UNSURE if _size(gap) > _size(notable) else _Cause.MARKET, 1
+    doubtful = _size(gap) > _size(notable) or (ordinary and _split_near(gap, n_witnesses=2))
+    return _Cause.UNSURE if doubtful else _Cause.MARKET, 1
+
+
+def _likeliest_split(gap: float) -> float:
+    """Return a usual ratio if one is within a lively night's move, else a whole number."""
+    size = max(gap, 1 / gap)
+    usual = min(_RATIOS, key=lambda ratio: log_distance(ratio, size))
+    ratio = usual if log_distance(usual, size) < 0.08 else round(size)
+    return ratio if gap > 1 else 1 / ratio
 
 
 def _spreads(quotes: Quotes, at: int) -> tuple[float, float]:

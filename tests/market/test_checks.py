@@ -116,7 +116,7 @@ def test_a_recorded_split_counts_once(ratio, record):
     assert (bars.split[40], bars.warnings) == (1 if record == "restated" else ratio, ())
 
 
-@pytest.mark.parametrize("ratio", [1.5, 2, 3, 5, 10, 0.5, 0.1, 1 / 35])
+@pytest.mark.parametrize("ratio", [1.5, 2, 3, 5, 9, 10, 40, 0.5, 0.1, 1 / 35])
 def test_a_missing_split_is_no_gain_or_loss(ratio):
     frame = scaled(FRAME, BEFORE, ratio)
     bars = load(frame)
@@ -151,6 +151,29 @@ def test_a_collapse_to_a_hundredth_is_a_loss():
     assert returns(load(frame))[39] == pytest.approx(-0.99, abs=0.001)
 
 
+@pytest.mark.parametrize("columns", [FRAME.columns, ["Close"]])
+def test_a_failed_bank_that_reopens_for_cents_is_a_loss(columns):
+    frame = scaled(FRAME, AFTER, 0.002).drop(FRAME.index[28:40])
+    assert returns(load(frame[columns]))[27] == pytest.approx(-0.998, abs=0.001)
+
+
+@pytest.mark.parametrize(("volume", "split"), [(200_000, 1 / 20), (50_000_000, 1)])
+def test_a_wild_twentyfold_rise_is_a_reverse_split_unless_it_was_bought(volume, split):
+    frame = scaled(FRAME, AFTER, 18.8)
+    frame = changed(frame, 40, Low=frame["Low"].iloc[40] * 0.7, Volume=volume)
+    assert load(frame).split[40] == split
+
+
+def test_a_fall_by_a_third_on_ordinary_volume_is_pointed_out():
+    (warning,) = load(scaled(FRAME, BEFORE, 1.5)[["Close", "Volume"]]).warnings
+    assert "traded as it is" in warning
+
+
+def test_a_block_deal_does_not_replace_the_days_bar():
+    deal = changed(FRAME, 40, **dict.fromkeys(PRICES, 45.0)).iloc[[40]]
+    assert_same_bars(load(pd.concat([FRAME, deal])), load(FRAME))
+
+
 def test_a_halving_in_closes_alone_is_a_loss_with_a_warning():
     bars = load(scaled(FRAME, AFTER, 0.5)["Close"])
     assert returns(bars)[39] < -0.45
@@ -175,6 +198,12 @@ def test_a_passing_unit_error_is_undone(factor, columns):
     np.testing.assert_allclose([bars.open, bars.close], FRAME[["Open", "Close"]].T)
     assert (bars.split == 1).all()
     assert f"from {day(FRAME, 40)} to {day(FRAME, 50)}" in bars.warnings[0]
+
+
+def test_a_unit_error_on_a_frantic_day_is_undone():
+    frame = scaled(FRAME, [40], 1e-4)
+    frame = changed(frame, 40, High=2 * frame["High"].iloc[40], Volume=10**10)
+    assert_true_returns(load(frame))
 
 
 def test_a_lasting_unit_is_adopted_without_gain_or_loss():
