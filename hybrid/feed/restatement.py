@@ -22,6 +22,7 @@ _WOBBLE = 2e-6  # Yahoo works out adjusted prices afresh for each reply, in sing
 _LEAST_SPLIT = 1.2  # a smaller rescaling that is posted late is paid as a dividend
 _SAME_DIVIDEND = 0.02  # amounts this close are one dividend, rounded differently
 _OTHER_RETURNS = 0.005  # the usual difference in a day's return that marks another security
+_OTHER_SHARE = 0.3  # or, for a calm one, this share of its usual return
 _THEY_STAND = "booked days stand"
 EX_DATE_SLIP = 5  # bars by which a source may move a dividend
 
@@ -84,7 +85,7 @@ def compare(booked: Records, stated: Records, findings: Findings) -> Restatement
         late=late + _late_dividends(old, new["day"], unpaid, findings),
         credits=credits,
         recent_credit=max(-unpaid[-EX_DATE_SLIP:].sum(), 0.0) / unit,
-        other_security=_is_other_security(ratios, noise),
+        other_security=_is_other_security(then["close"], ratios, noise),
     )
 
 
@@ -139,10 +140,11 @@ def _volume_unit(then: Array, now: Array) -> float:
     return float(np.median(now[both] / then[both])) if both.any() else 1.0
 
 
-def _is_other_security(ratios: Array, noise: Array) -> bool:
+def _is_other_security(closes: Array, ratios: Array, noise: Array) -> bool:
     if len(ratios) < 10 or not _differ(ratios[-1], 1.0, _WOBBLE):
         return False
-    return bool(np.median(np.abs(np.diff(np.log(ratios))) - 2 * noise[1:]) > _OTHER_RETURNS)
+    limit = min(_OTHER_RETURNS, _OTHER_SHARE * np.median(np.abs(np.diff(np.log(closes)))))
+    return bool(np.median(np.abs(np.diff(np.log(ratios))) - 2 * noise[1:]) > limit)
 
 
 def _rescaled_late(ratios: Array, left: Array, noise: Array) -> int:
@@ -167,10 +169,10 @@ def _unpaid(old: Records, new: Records, unit: float) -> Array:
 def _late_dividends(
     old: Records, days: Array, unpaid: Array, findings: Findings
 ) -> list[LateAction]:
-    late = []
+    late, booked_row = [], np.searchsorted(old["day"], days)
     for row in np.flatnonzero((unpaid > 0) & (days > old["day"][0])):
-        # One that was paid a few days off has only moved.
-        nearby = unpaid[max(row - EX_DATE_SLIP, 0) : row + EX_DATE_SLIP + 1]
+        # One that was paid a few booked bars off has only moved, however long a hole lay between.
+        nearby = unpaid[np.abs(booked_row - booked_row[row]) <= EX_DATE_SLIP]
         owed = unpaid[row] + nearby[nearby < 0].sum()
         if owed > _SAME_DIVIDEND * unpaid[row]:
             before = old["close"][old["day"] < days[row]][-1]

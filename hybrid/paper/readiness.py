@@ -7,12 +7,13 @@ from itertools import islice
 import numpy as np
 
 from hybrid.feed.seen import count_until
-from hybrid.feed.watchlist import Reading, Watchlist
+from hybrid.feed.watchlist import Arrival, Reading, Watchlist
 from hybrid.market.exchanges import was_shut
 from hybrid.market.findings import silence_warning
 from hybrid.market.panel import to_date
 
 PATIENCE = 5  # bars that the others must be ahead before a silent symbol counts as absent
+_YEAR = 252  # bars
 
 
 @dataclass(slots=True)
@@ -41,7 +42,23 @@ def find_readiness(
         if hold := _first_hold(symbol, ends[symbol], days, reading, last_day):
             day, readiness.waiting[symbol] = hold
             readiness.until = max(min(readiness.until, day - 1), last_day)
+    for symbol in sorted(ends.keys() & set(optional)):
+        if sum(day > ends[symbol] for day in days) >= PATIENCE:  # so it cannot be sold
+            reading.warnings.append(silence_warning(symbol, to_date(ends[symbol])))
     return readiness
+
+
+def _is_shut(arrival: Arrival | None, day: int) -> bool:
+    """Tell from the exchange's calendar. With none, a symbol's past shows if it has weekends."""
+    if arrival is None:
+        return False
+    if arrival.bars.calendar:
+        return was_shut(arrival.bars.calendar, to_date(day))
+    recent, weekday = arrival.bars.days[-_YEAR:], to_date(day).weekday()
+    that_weekday = [weekday == other for other in range(7)]
+    return (
+        weekday >= 5 and len(recent) >= _YEAR / 4 and not np.is_busday(recent, that_weekday).any()
+    )
 
 
 def _first_hold(
@@ -49,8 +66,7 @@ def _first_hold(
 ) -> tuple[int, str] | None:
     """Return the first day that must wait for the symbol, whose bars run to `end`, and why."""
     arrival, failure = reading.arrivals.get(symbol), reading.failures.get(symbol)
-    calendar = arrival.bars.calendar if arrival else None
-    missing = (day for day in days if day > end and not was_shut(calendar, to_date(day)))
+    missing = (day for day in days if day > end and not _is_shut(arrival, day))
     lag = list(islice(missing, PATIENCE))
     in_doubt = arrival is not None and arrival.bars.ends_in_doubt and end > last_day
     if failure is not None:

@@ -95,6 +95,18 @@ def test_removing_a_symbol_with_no_prices_lets_the_job_go_on(desk, change, caplo
     assert "S01: its bars stopped" in caplog.text
 
 
+def test_a_removed_holding_that_cannot_be_sold_is_named_until_it_is(desk, change, caplog):
+    (desk.source / "S01.csv").unlink()
+    change("remove", "S01")
+    assert "S01" in desk.step(165).status["positions"]
+    assert f"S01: it has no bar since {day(155)}" in caplog.text
+    assert "S01" in desk.account.result().summary["warnings"][0]
+    desk.publish()
+    assert "S01" not in desk.step(166).status["positions"]
+    desk.step(175)
+    assert "no bar since" not in str(desk.account.result().summary["warnings"])
+
+
 def test_removed_symbol_can_come_back(desk, change):
     change("remove", "S01")
     desk.step(160)

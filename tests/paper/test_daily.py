@@ -231,3 +231,21 @@ def test_the_scripts_run_with_the_python_beside_them(script, tmp_path):
     (tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
     (tmp_path / "python").chmod(0o755)
     assert b"--model" in subprocess.check_output([tmp_path / script, "--help"])
+
+
+def test_a_stock_file_holds_up_no_weekend_of_a_coin(tmp_path):
+    stock = frames(1)["S00"]
+    coin = stock.set_axis(pd.date_range(end=DAYS[160], periods=len(stock), name="Date"))
+    prices, friday = {"STOCK": stock, "COIN": coin}, DAYS[154]
+    account = hybrid.open_account(tmp_path / "a.db", hybrid.train(prices, end=friday, **SMALL))
+    account.step(prices, as_of=friday)
+    step = account.step(prices, as_of=friday + pd.Timedelta(days=2))
+    assert (len(step.booked), step.waiting) == (2, {})
+    assert "STOCK" in account.step(prices | {"STOCK": stock[:friday]}, as_of=DAYS[155]).waiting
+
+
+def test_a_start_mistyped_into_the_future_opens_no_account(tmp_path, command):
+    desk = open_desk(tmp_path)
+    outcome = command("daily", "--account", "b.db", "--model", desk.model, "--as-of", "2201-08-01")
+    assert (outcome.status, "in the future" in outcome.err) == (2, True)
+    assert not (tmp_path / "b.db").exists()

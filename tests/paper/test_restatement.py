@@ -200,6 +200,20 @@ def test_another_securitys_prices_hold_the_job(tmp_path):
     assert ("another security" in step.waiting["S01"], step.booked) == (True, [])
 
 
+def test_a_calm_lookalike_is_another_security_too(tmp_path):
+    calm = {name: frame[["Close"]] ** 0.3 for name, frame in frames().items()}
+    step = open_desk(tmp_path, calm, **HOLDING).run(155, S01=calm["S00"])
+    assert "another security" in step.waiting["S01"]
+
+
+@pytest.mark.parametrize("hole", [1, 7, 15])
+def test_a_dividend_in_bars_that_come_late_is_paid_once(tmp_path, hole):
+    desk = open_desk(tmp_path, frames(1), **HOLDING)
+    desk.run(EX_DATE + hole + 1, S00=desk.prices["S00"].drop(DAYS[EX_DATE : EX_DATE + hole]))
+    desk.run(EX_DATE + hole + 3)
+    assert len(desk.events("dividend")) == 1
+
+
 def test_predict_follows_a_restated_past_and_changes_nothing(tmp_path):
     prices = frames()
     model = hybrid.train(prices, end=day(START), **SMALL, **RESTLESS)
