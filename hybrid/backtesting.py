@@ -2,6 +2,7 @@
 
 import logging
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from typing import Any
 
@@ -11,9 +12,9 @@ from hybrid.agent.own import AgentLike, OwnTrader
 from hybrid.compiled import Array, Records
 from hybrid.config import DateLike, Settings, as_date, make_settings, read_config
 from hybrid.engine import Engine
-from hybrid.errors import InputError, SettingsError
+from hybrid.errors import SettingsError
 from hybrid.forecast.forecaster import Forecaster
-from hybrid.history import History, load_history
+from hybrid.history import History, given_or_saved, load_history
 from hybrid.journal import Journal
 from hybrid.market.panel import Panel, to_date
 from hybrid.market.sources import Sources
@@ -80,7 +81,7 @@ def run_backtest(
         data_hash=history.fingerprint(),
     )
     run = run if trader is None else replace(run, agent=trader.agent)
-    return Result(run, lambda: _member_returns(history.panel, first_day, settings))
+    return Result(run, partial(_member_returns, history.panel, first_day, settings))
 
 
 def prepare(
@@ -98,8 +99,7 @@ def prepare(
     last = as_date(saved.get("end") if end is None else end, "end")
     if first and last and first > last:
         raise SettingsError(f"--start {first} is after --end {last}. Swap them or change one.")
-    if sources is None and not (sources := saved.get("sources")):
-        raise InputError("No prices were named. Give a file, a folder or a Yahoo symbol.")
+    sources = given_or_saved(sources, config)
     history = load_history(sources, settings, end=last, data_dir=data_dir, offline=offline)
     return history, history.first_day(settings, first)
 

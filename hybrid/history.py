@@ -8,8 +8,8 @@ from os import PathLike
 
 import numpy as np
 
-from hybrid.config import Settings
-from hybrid.errors import DataError, SettingsError
+from hybrid.config import Settings, read_config
+from hybrid.errors import DataError, InputError, SettingsError
 from hybrid.feed.watchlist import listed
 from hybrid.market.bars import Bars
 from hybrid.market.findings import silence_warning
@@ -72,6 +72,13 @@ class History:
                 "Start earlier or use newer prices."
             )
         return day
+
+
+def given_or_saved(sources: "Sources | None", config: str | PathLike[str] | None) -> Sources:
+    """Return the sources given, or else those of the `config` file."""
+    if sources is None and not (sources := read_config(config).get("sources")):
+        raise InputError("No prices were named. Give a file, a folder or a Yahoo symbol.")
+    return sources
 
 
 def load_history(

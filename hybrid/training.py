@@ -15,7 +15,7 @@ from hybrid.errors import InputError
 from hybrid.feed.following import follow
 from hybrid.feed.watchlist import Watchlist
 from hybrid.frames import to_pandas
-from hybrid.history import history_of
+from hybrid.history import given_or_saved, history_of
 from hybrid.journal import DECISION_COLUMNS, decision_table
 from hybrid.market.panel import to_date
 from hybrid.market.sources import Sources, accepted_bars, load_each
@@ -75,7 +75,7 @@ class Model:
 
 
 def train(
-    sources: Sources,
+    sources: "Sources | None" = None,
     *,
     model: str | PathLike[str] | None = None,
     end: DateLike | None = None,
@@ -86,7 +86,7 @@ def train(
     **settings: Any,
 ) -> Model:
     """Learn from the prices up to `end`, and save to the file `model` if it is given."""
-    chosen = make_settings(config, **settings)
+    chosen, sources = make_settings(config, **settings), given_or_saved(sources, config)
     last = as_date(read_config(config).get("end") if end is None else end, "end")
     if model is not None:
         refuse_to_replace(Path(model))

@@ -14,9 +14,9 @@ import numpy as np
 import polars as pl
 
 from hybrid.backtesting import prepare, walk
-from hybrid.config import DateLike, Settings, make_settings, read_config
+from hybrid.config import DateLike, Settings, make_settings
 from hybrid.errors import DataError
-from hybrid.history import load_history
+from hybrid.history import given_or_saved, load_history
 from hybrid.journal import Journal
 from hybrid.market.panel import Panel, to_date
 from hybrid.market.sources import Sources
@@ -64,7 +64,7 @@ def verify(
             f"Only {len(days)} days are traded, and the checks need {_FEWEST_DAYS}. "
             "Start earlier or use a longer history."
         )
-    named = read_config(config)["sources"] if sources is None else sources
+    named = given_or_saved(sources, config)
     trial = _Trial(named, chosen, data_dir, history.panel, first_day, journal)
     cuts = sorted({days[int(share * (len(days) - 1))] for share in _CUTS})
     plan: list[Callable[[], Check]] = [

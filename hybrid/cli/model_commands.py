@@ -36,7 +36,7 @@ def register(commands: Commands) -> None:
         "learn from history and save a model",
         "hybrid train SPY QQQ TLT --model models/model.joblib",
     )
-    options.add_sources(parser)
+    options.add_sources(parser, optional=True)
     parser.add_argument("--model", required=True, metavar="FILE", help="the file to write")
     options.add_end(parser)
     options.add_settings(parser)
@@ -84,7 +84,7 @@ def _train(arguments: Namespace) -> None:
     from hybrid.training import train
 
     model = train(
-        arguments.sources,
+        arguments.sources or None,
         model=arguments.model,
         end=arguments.end,
         data_dir=arguments.data_dir,

@@ -44,6 +44,12 @@ class Outcomes:
         """Return what a position earned: from the next open, where it filled, to the one after."""
         return self._at_next_bar(self._at_next_bar(np.expm1(self.column("open_return"))))
 
+    def stale_open_share(self) -> float:
+        """Return how often the opens only repeat the closes before them."""
+        traded, closed = self.traded_return(), self.next_return()
+        moved = np.abs(traded) > 0
+        return ratio((np.abs(traded - closed) < 1e-9)[moved].sum(), moved.sum()) or 0.0
+
     def _at_next_bar(self, values: Array) -> Array:
         return np.append(values, np.nan)[self.following]
 

@@ -13,12 +13,17 @@ from hybrid.report.wording import counted, shown, shown_p, shown_share
 
 LEVEL = 0.05  # how often luck may pass for skill
 LEAST_GAIN = 0.001  # of equity a year; a real effect that is smaller is no edge
+_MANY = 0.25
 _RUIN = -0.9999  # yearly growth
 _UNSEEN = 0.0005  # yearly growth that rounds to 0.0%
 
 
 def judge(
-    lines: Mapping[str, Line], timing: Timing, cost_bps: float, leaks: Sequence[str]
+    lines: Mapping[str, Line],
+    timing: Timing,
+    cost_bps: float,
+    leaks: Sequence[str],
+    stale_opens: float,
 ) -> dict[str, Any]:
     """Return the verdict of summary.json. The parts of `growth` add up to the strategy's."""
     strategy, always_long = lines["strategy"], lines["always_long"]
@@ -35,6 +40,11 @@ def judge(
         "likely_leak": bool(leaks),
     }
     headline, reason = _finding(verdict, timing, beats_luck=beats_luck, pays=lead > 0)
+    if verdict["edge"] and stale_opens > _MANY:
+        reason += (
+            f" But {stale_opens:.0%} of the opens repeat the close before, as an index's do. "
+            "Unless that price can really be traded, the edge is not real."
+        )
     if leaks:
         headline, reason = "Too good to be true", " ".join(leaks)
     text = f"{headline}. {reason} {_sources(verdict['growth'])}".strip()

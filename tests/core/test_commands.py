@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import pty
 import subprocess
 import sys
@@ -159,3 +160,10 @@ def test_a_terminal_gets_a_progress_bar(tmp_path):
     subprocess.run(call, cwd=tmp_path, stderr=terminal, check=True)
     os.write(terminal, b"end")
     assert b"/800" in os.read(screen, 10_000)
+
+
+def test_train_takes_the_sources_of_a_run_and_a_result_can_be_pickled(command, tmp_path):
+    result = hybrid.backtest(made_up.market().save(tmp_path / "prices"), out="run", members=3)
+    assert command("train", "--config", "run/run.toml", "--model", "model").status == 0
+    assert hybrid.load_model("model").q_table.equals(result.q_table)
+    assert pickle.loads(pickle.dumps(result)).member_forecasts.equals(result.member_forecasts)

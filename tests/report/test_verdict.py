@@ -166,3 +166,11 @@ def test_implausibly_good_forecasts_are_flagged():
     result = backtest(market.frames)
     assert result.summary["verdict"]["text"].startswith("Too good to be true")
     assert "the forecasts have an IC of" in result.warnings[0]
+
+
+@pytest.mark.parametrize("overnight", [0, 0.1])
+def test_an_edge_at_opens_that_repeat_the_close_says_so(overnight):
+    market = made_up.market(10, 2000, formula=made_up.LINEAR["weekly trend"], overnight=overnight)
+    verdict = backtest(market.frames, sizing="equal").summary["verdict"]
+    assert verdict["edge"]
+    assert ("100% of the opens repeat" in verdict["text"]) == (overnight == 0)
