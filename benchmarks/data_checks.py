@@ -95,7 +95,8 @@ def actions(data: Path, scratch: Path) -> Checks:
     gap = np.abs(returns(raw) - returns(folded)[np.isin(folded.days, raw.days)[1:]][1:]).max()
     yield gap < 0.001, f"AAPL, unadjusted and adjusted: returns within {gap:.1e}"
     negative = load(folder / "IF-MI-negative-adjusted-prices.csv")
-    yield "1,289 days" in negative.warnings[0], negative.warnings[0]
+    named = [warning for warning in negative.warnings if "negative on 1,289 days" in warning]
+    yield len(named) == 1, " ".join(named or negative.warnings)
 
 
 def _return_on(bars, day: str) -> float:

@@ -2,9 +2,11 @@
 
 import csv
 import gzip
+import re
 import zipfile
 import zlib
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +25,7 @@ SUFFIXES = (".csv", ".tsv", ".tab", ".txt", ".gz", *_SPREADSHEETS, *_PARQUET)
 
 _ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
 _SEPARATORS = "\t;|,"  # the comma comes last because it also turns up inside numbers and dates
+_DECIMAL = re.compile(r"\d+\.(\d\d?|\d{4,})$")  # 1.234 might be a thousand and more
 _PREVIEW_BYTES = 2**22
 _NO_TABLE = f"its first {MAX_HEADER_ROWS} rows hold no dates with prices"
 
@@ -60,26 +63,34 @@ def _read_text(path: Path) -> Table:
     first_line = next(filter(str.strip, lines[header.n_rows :]), "")
     if f'{separator} "' in first_line:
         text = text.replace(f'{separator} "', f'{separator}"')
-    width = len(header.names) or len(next(csv.reader([first_line], delimiter=separator)))
-    *columns, spill = pl.read_csv(
+    cells = next(csv.reader([first_line], delimiter=separator), [])
+    # One column more than the header has, to see the rows that spill over.
+    as_text = {str(n): pl.String for n in range(len(header.names or cells) + 1)}
+    point_may_group = separator == ";" or '"' in first_line
+    named = zip([*as_text][:-1], cells, strict=False)
+    decimals = [] if point_may_group else [name for name, cell in named if _DECIMAL.match(cell)]
+    read = partial(
+        pl.read_csv,
         text.encode(),
         separator=separator,
         has_header=False,
         skip_lines=header.n_rows,
-        # One column more than the header has, to see the rows that spill over.
-        schema={str(n): pl.String for n in range(width + 1)},
         missing_columns="insert",
         extra_columns="ignore",
         raise_if_empty=False,
         truncate_ragged_lines=True,
-    ).get_columns()
+    )
+    try:  # numbers are quicker to parse here than from text
+        *columns, spill = read(schema=as_text | dict.fromkeys(decimals, pl.Float64))
+    except pl.exceptions.ComputeError:
+        *columns, spill = read(schema=as_text)
     spills = spill.null_count() < len(spill)
     return Table(
         str(path),
         header,
         columns,
         overlong=spill.fill_null("").str.contains(r"\d").to_numpy() if spills else None,
-        point_may_group=separator == ";" or '"' in first_line,
+        point_may_group=point_may_group,
     )
 
 
