@@ -6,7 +6,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from benchmarks.speed.peer_program import HIDDEN, INPUTS, MEMBERS, REFIT_EVERY, walk_forward
-from benchmarks.speed.timing import Row, best_of
+from benchmarks.speed.timing import Row, in_turns
 from hybrid import ELMEnsembleRegressor, Settings
 from hybrid.compiled import THREADS
 from hybrid.forecast.ensemble import N_TARGETS, Ensemble
@@ -48,8 +48,8 @@ def measure() -> list[Row]:
         with threadpool_limits(threads):
             found["peer"] = walk_forward(inputs, targets, REFIT_EVERY, lag=2)
 
-    inside, outside = best_of(ours, 10), best_of(public, 5)
-    theirs = min(best_of(lambda n=n: peer(n), 5) for n in (1, 2))
+    inside, outside, *peers = in_turns([ours, public, lambda: peer(1), lambda: peer(2)], 10)
+    theirs = min(peers)
     for forecasts in found.values():
         assert np.corrcoef(forecasts[500:], inputs[500:, 0])[0, 1] > 0.9
     return [

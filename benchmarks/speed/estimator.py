@@ -10,7 +10,7 @@ import skelm
 from sklearn.metrics import root_mean_squared_error
 from threadpoolctl import threadpool_limits
 
-from benchmarks.speed.timing import Row, best_of
+from benchmarks.speed.timing import Row, best_of, in_turns
 from hybrid import ELMRegressor
 from hybrid.compiled import THREADS
 
@@ -54,15 +54,14 @@ def on_threads(threads, fit, *arguments):
 
 
 def examine(fit, X, truth):
-    """Return a fit's seconds, and a note on its memory and on how well it did the work."""
-    seconds = best_of(fit, 3)
+    """Return a note on a fit's memory, and on how well it did the work."""
     tracemalloc.start()
     predict = fit()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     miss = root_mean_squared_error(truth, predict(X))
     assert miss < LARGEST_MISS, f"A fit misses the truth by {miss:.3f}."
-    return seconds, f"{peak / 1e6:.0f} MB, error {miss:.3f}"
+    return f"{peak / 1e6:.0f} MB, error {miss:.3f}"
 
 
 def measure() -> list[Row]:
@@ -70,10 +69,9 @@ def measure() -> list[Row]:
     X, new_X = np.split(random.uniform(-1, 1, (ROWS + 2000, INPUTS)), [ROWS])
     y, new_y = X[:, 0] / 2 + random.normal(size=ROWS), new_X[:, 0] / 2
 
-    (ours, our_note), (in_double, _) = (
-        examine(partial(fit_ours, X, y, precision), new_X, new_y)
-        for precision in ("auto", "double")
-    )
+    our_fit = partial(fit_ours, X, y, "auto")
+    our_note = examine(our_fit, new_X, new_y)
+    in_double = best_of(partial(fit_ours, X, y, "double"), 3)
     work, rows = f"ELMRegressor.fit, {NODES:,} nodes, {ROWS:,} rows of {INPUTS}", []
     for (peer, fit), dtype in product(PEERS.items(), (np.float32, np.float64)):
         forms = {
@@ -83,8 +81,8 @@ def measure() -> list[Row]:
             for batch, threads in product(BATCHES, {1, THREADS})
         }
         best = min(forms, key=lambda name: best_of(forms[name], 1))
-        theirs, their_note = examine(forms[best], new_X, new_y)
-        note = f"ours {our_note}; theirs {their_note}, {best}"
+        ours, theirs = in_turns([our_fit, forms[best]], 4)
+        note = f"ours {our_note}; theirs {examine(forms[best], new_X, new_y)}, {best}"
         if dtype is np.float64:
             note += f"; ours held to float64 takes {in_double:.2f} s"
         rows.append(Row(work, f"{peer}, {dtype.__name__}", ours, theirs, note))

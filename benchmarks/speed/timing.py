@@ -1,7 +1,7 @@
 """What every speed comparison is made of."""
 
 import timeit
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 
@@ -17,3 +17,9 @@ class Row:
 def best_of(function: Callable[[], object], repeats: int) -> float:
     """Return the seconds of the quickest call: other load and first-call costs only add time."""
     return min(timeit.repeat(function, number=1, repeat=repeats))
+
+
+def in_turns(functions: Sequence[Callable[[], object]], rounds: int) -> list[float]:
+    """Return each function's quickest call. They take turns, so that a slow spell hits them all."""
+    times = [[best_of(function, 1) for function in functions] for _ in range(rounds)]
+    return [min(own) for own in zip(*times, strict=True)]
