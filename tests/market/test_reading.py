@@ -298,6 +298,12 @@ def test_a_column_that_holds_no_closes_is_not_a_symbol(saved, name, values):
     assert name in bars.warnings[0]
 
 
+def test_short_capital_names_beside_a_volume_are_not_tickers(saved):
+    table = FRAME[["Close", "Volume"]].set_axis(["PRC", "VOL"], axis=1)
+    path = saved(table.assign(SHROUT=900, SICCD=3571, EXCHCD=3).to_csv())
+    assert_same_bars(load(path), load(FRAME[["Close", "Volume"]]))
+
+
 def test_a_second_close_or_a_missing_open_is_pointed_out(saved):
     twice = SEVERAL["wide"].set_axis(["Close (LOW)", "Close (T)"], axis=1)[:30]
     assert "several columns could be the close" in load(saved(twice.to_csv())).warnings[0]

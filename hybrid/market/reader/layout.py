@@ -141,6 +141,7 @@ def _is_watchlist(names: Sequence[str]) -> bool:
     known = [name for name in names if field_of(name)]
     return (
         2 * len(known) < len(names)
+        and all(_could_be_ticker(name) and field_of(name) != "volume" for name in known)
         and not names_a_close([name for name in known if len(name) > len("NAV")])
         and all(map(_TICKER.fullmatch, names))
     )
