@@ -7,7 +7,7 @@ from hybrid.config import Settings
 from hybrid.errors import SettingsError
 from hybrid.market.panel import Panel, day_starts
 
-_BYTES_PER_BAR = 480  # its prices, forecast, decision and ledger entries, as measured
+_BYTES_PER_BAR = 480  # its prices, forecast, decision and ledger entries: 410 were measured
 _FITS_ANYWHERE = 2**29
 
 
