@@ -86,7 +86,7 @@ def sound_rows(quotes: Quotes, findings: Findings) -> Quotes:
 
     between_prices = _after_first(priced) & _after_first(priced[::-1])[::-1]
     bad = ~sound & (~empty | between_prices)
-    if bad.sum() > max(sound.sum(), _FEW):
+    if int(bad.sum()) > max(int(sound.sum()), _FEW):
         raise DataError(
             f"{_subject(quotes)} is mostly bad: the close is missing, unreadable, zero, negative "
             f"or stray {span(quotes.days[bad])}. "

@@ -47,8 +47,8 @@ class Outcomes:
     def stale_open_share(self) -> float:
         """Return how often the opens only repeat the closes before them."""
         traded, closed = self.traded_return(), self.next_return()
-        moved = np.abs(traded) > 0
-        return ratio((np.abs(traded - closed) < 1e-9)[moved].sum(), moved.sum()) or 0.0
+        repeats = (np.abs(traded - closed) < 1e-9)[np.abs(traded) > 0]
+        return float(repeats.mean()) if len(repeats) else 0.0
 
     def _at_next_bar(self, values: Array) -> Array:
         return np.append(values, np.nan)[self.following]
