@@ -137,7 +137,7 @@ def _untraded_jumps(quotes: Quotes) -> Mask:
 
 def _misdated(quotes: Quotes) -> Mask:
     """Mark bars from one that leaps into the future. An account could never take it back."""
-    ahead: Mask = quotes.days > np.datetime64(date.today()) + 1
+    ahead: Mask = quotes.days > np.datetime64(date.today()) + np.timedelta64(1, "D")
     if not ahead.any():
         return ahead
     leaps = np.diff(quotes.days, prepend=quotes.days[:1]) > _LONGEST_BREAK

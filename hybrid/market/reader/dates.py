@@ -169,7 +169,7 @@ def _from_utc(seconds: Floats) -> Days:
 def _trading_days(days: Days, late: Mask) -> Days:
     """Move bars stamped late in the day to the next, if most weeks run Sunday to Thursday."""
     sundays, fridays = (np.is_busday(days[late], day).sum() for day in ("Sun", "Fri"))
-    return np.where(late, days + 1, days) if sundays > 4 * fridays else days
+    return days + late.astype("timedelta64[D]") if sundays > 4 * fridays else days
 
 
 def _after(epoch: np.datetime64, n_days: Floats) -> Days:
