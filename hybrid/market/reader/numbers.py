@@ -77,10 +77,18 @@ def _parsed(cells: pl.Series, mark: str) -> Floats:
     if cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
         return cells.cast(pl.Float64).to_numpy()
     cells = cells.cast(pl.String)
-    if mark == ".":
-        bare = cells.cast(pl.Float64, strict=False)
-        if bare.null_count() == cells.null_count():
-            return bare.to_numpy()
+    if mark == ",":
+        return _from_dressed(cells, mark)
+    bare = cells.cast(pl.Float64, strict=False)
+    if bare.null_count() == cells.null_count():
+        return bare.to_numpy()
+    # Only the cells that are no plain number, often a few nulls, need the slow patterns.
+    numbers, unread = bare.to_numpy(writable=True), bare.is_null()
+    numbers[unread.to_numpy()] = _from_dressed(cells.filter(unread), mark)
+    return numbers
+
+
+def _from_dressed(cells: pl.Series, mark: str) -> Floats:
     text = cells.fill_null("").str.normalize("NFKC").str.strip_chars()
     numbers = _undressed(text, mark).cast(pl.Float64, strict=False).fill_null(np.inf).to_numpy()
     return np.where(text.str.contains(_EMPTY).to_numpy(), np.nan, numbers)
