@@ -37,7 +37,7 @@ def summarize(run: Run) -> dict[str, Any]:
             "changes_of_side": timing.changes,
             "sell_share": timing.sell_share,
         },
-        "verdict": judge(lines, timing, cost_bps, leaks + unexplained, outcomes.stale_open_share()),
+        "verdict": judge(lines, timing, cost_bps, leaks + unexplained, outcomes),
         "warnings": [*run.warnings, *unexplained, *account_warnings(journal)],
     }
 

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from hybrid.report.leaks import names_leaky_input
+from hybrid.report.outcomes import Outcomes
 from hybrid.report.performance import Line
 from hybrid.report.statistics import ratio
 from hybrid.report.timing import FEWEST_DAYS, Timing
@@ -13,7 +14,7 @@ from hybrid.report.wording import counted, shown, shown_p, shown_share
 
 LEVEL = 0.05  # how often luck may pass for skill
 LEAST_GAIN = 0.001  # of equity a year; a real effect that is smaller is no edge
-_MANY = 0.25
+_MANY_STALE_OPENS = 0.25  # of all opens
 _RUIN = -0.9999  # yearly growth
 _UNSEEN = 0.0005  # yearly growth that rounds to 0.0%
 
@@ -23,7 +24,7 @@ def judge(
     timing: Timing,
     cost_bps: float,
     leaks: Sequence[str],
-    stale_opens: float,
+    outcomes: Outcomes,
 ) -> dict[str, Any]:
     """Return the verdict of summary.json. The parts of `growth` add up to the strategy's."""
     strategy, always_long = lines["strategy"], lines["always_long"]
@@ -40,7 +41,7 @@ def judge(
         "likely_leak": bool(leaks),
     }
     headline, reason = _finding(verdict, timing, beats_luck=beats_luck, pays=lead > 0)
-    if verdict["edge"] and stale_opens > _MANY:
+    if verdict["edge"] and (stale_opens := outcomes.stale_open_share()) > _MANY_STALE_OPENS:
         reason += (
             f" But {stale_opens:.0%} of the opens repeat the close before, as an index's do. "
             "Unless that price can really be traded, the edge is not real."
