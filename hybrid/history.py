@@ -3,7 +3,7 @@
 import hashlib
 import logging
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 from os import PathLike
 
 import numpy as np
@@ -12,6 +12,7 @@ from hybrid.config import Settings, read_config
 from hybrid.errors import DataError, InputError, SettingsError
 from hybrid.feed.watchlist import listed
 from hybrid.market.bars import Bars
+from hybrid.market.exchanges import LONGEST_BREAK
 from hybrid.market.findings import silence_warning
 from hybrid.market.panel import Panel, make_panel, to_date, to_day
 from hybrid.market.sources import Sources, load_bars, remembered
@@ -119,7 +120,7 @@ def history_of(
 def _early_ends(histories: list[Bars]) -> list[str]:
     """Warn of each symbol whose prices stop more than a holiday's length before the rest."""
     ends: dict[str, date] = {bars.symbol: bars.days[-1].item() for bars in histories if len(bars)}
-    recent = max(ends.values()) - timedelta(days=12)
+    recent = max(ends.values()) - LONGEST_BREAK
     return [silence_warning(symbol, end) for symbol, end in ends.items() if end < recent]
 
 

@@ -18,5 +18,5 @@ def run(*call: object, **environment: str) -> str:
     return done.stdout
 
 
-def seconds(*call: object, repeats: int = 3, **environment: str) -> float:
-    return best_of(lambda: run(*call, **environment), repeats)
+def seconds(*call: object, repeats: int) -> float:
+    return best_of(lambda: run(*call), repeats)

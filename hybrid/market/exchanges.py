@@ -7,6 +7,7 @@ from zoneinfo import ZoneInfo
 
 # Closing auctions and delayed feeds both run past the bell.
 CLOSE_MARGIN = datetime.timedelta(minutes=40)
+LONGEST_BREAK = datetime.timedelta(days=12)  # between two bars, over an exchange's holidays
 
 # Each calendar with Yahoo's codes for the exchanges that keep it, and their symbols' suffixes.
 _EXCHANGES = {

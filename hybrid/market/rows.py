@@ -6,13 +6,13 @@ from datetime import date
 import numpy as np
 
 from hybrid.errors import DataError
+from hybrid.market.exchanges import LONGEST_BREAK
 from hybrid.market.findings import Findings, span
 from hybrid.market.quotes import Floats, Mask, Quotes, day_before
 from hybrid.market.splits import JUMP, log_distance, usual_volume
 
 _FEW = 5  # this many bad rows never get a source refused, however short it is
 _FAR_OUTSIDE = 1.5  # a future's settlement price can lie a little outside the day's range
-_LONGEST_BREAK = np.timedelta64(12, "D")  # of an exchange, for its holidays
 _LEFT_OUT = "left out"
 
 
@@ -140,7 +140,7 @@ def _misdated(quotes: Quotes) -> Mask:
     ahead: Mask = quotes.days > np.datetime64(date.today()) + np.timedelta64(1, "D")
     if not ahead.any():
         return ahead
-    leaps = np.diff(quotes.days, prepend=quotes.days[:1]) > _LONGEST_BREAK
+    leaps = np.diff(quotes.days, prepend=quotes.days[:1]) > np.timedelta64(LONGEST_BREAK)
     return _after_first(ahead & leaps)
 
 

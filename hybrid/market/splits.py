@@ -11,6 +11,7 @@ from enum import Enum, auto
 
 import numpy as np
 
+from hybrid.market.exchanges import LONGEST_BREAK
 from hybrid.market.findings import Findings
 from hybrid.market.precision import tick_size
 from hybrid.market.quotes import Floats, Mask, Quotes, day_before
@@ -21,7 +22,6 @@ _REVERSE, _DEEP = 3.5, 7.5  # beyond these, the look of the day can outweigh the
 _CLEAR_SPLIT = 1.2  # a smaller one cannot be told from a day's move by the price alone
 _LARGE_STEP = 1.1  # a step in Adj Close this large must show in the price too
 _MONTH = 21  # bars
-_LONGEST_PAUSE = np.timedelta64(12, "D")  # after a longer halt, any price is possible
 
 
 class _Cause(Enum):
@@ -161,7 +161,8 @@ def _judge(quotes: Quotes, at: int, *, guess: bool) -> tuple[_Cause, float]:
     usual = usual_volume(quotes, at)
     busier = quotes.volume[at] / usual if usual > 0 and quotes.volume[at] > 0 else math.nan
     spread, usual_spread = _spreads(quotes, at)
-    paused = quotes.days[at] - quotes.days[at - 1] > _LONGEST_PAUSE
+    # After a halt, any price is possible.
+    paused = quotes.days[at] - quotes.days[at - 1] > np.timedelta64(LONGEST_BREAK)
 
     unit = 10.0 ** round(math.log10(before) - math.log10(close))
     fits_unit = _size(unit) > _size(50) and _size(before / close / unit) < 0.25

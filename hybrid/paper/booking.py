@@ -1,19 +1,18 @@
 """The daily job's work: from what the sources hold now to days in the book."""
 
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import date
 
 from hybrid.errors import InputError
 from hybrid.feed.following import follow
 from hybrid.feed.seen import count_until
 from hybrid.feed.watchlist import Arrival, Reading
+from hybrid.market.exchanges import LONGEST_BREAK
 from hybrid.market.panel import to_date, to_day
 from hybrid.market.sources import Sources
 from hybrid.paper.book import UNDECIDED, Additions, Book
 from hybrid.paper.readiness import find_readiness
 from hybrid.training import refuse_seen_day
-
-_LONGEST_WAIT = timedelta(days=12)  # for the next bar, over a holiday
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,7 +33,7 @@ def book_new_days(
     readiness = find_readiness(watchlist, reading, last_day, optional=watchlist.dropped)
 
     if book.start == UNDECIDED and as_of is not None:
-        if as_of > max(date.today(), to_date(readiness.until)) + _LONGEST_WAIT:
+        if as_of > max(date.today(), to_date(readiness.until)) + LONGEST_BREAK:
             raise InputError(f"No account can open on {as_of}, in the future. Check the date.")
         book.start = to_day(as_of)
     if not book.opened:

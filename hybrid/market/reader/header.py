@@ -91,12 +91,12 @@ def _unmerged(cells: Row) -> list[str]:
 def _are_symbols(cells: Row, names: Row) -> bool:
     """Tell a row of symbols from a row of data, units or group names."""
     pairs = list(zip(cells, names, strict=True))
-    priced = [name for name in names if field_of(name) in NUMBER_FIELDS]
-    labels = [cell for cell, name in pairs if field_of(name) in NUMBER_FIELDS]
+    priced = [(cell, name) for cell, name in pairs if field_of(name) in NUMBER_FIELDS]
+    labels = [cell for cell, _ in priced]
     with_close = {cell for cell, name in pairs if names_a_close([name])}
     return (
         set(labels) == with_close
-        and len(set(zip(labels, priced, strict=True))) == len(labels)
+        and len(set(priced)) == len(priced)
         and (len(labels) > len(with_close) or len(with_close) > 1)
         and not _has_date(cells)
         and all(label and not _UNIT.fullmatch(label) for label in labels)

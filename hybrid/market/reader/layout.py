@@ -123,7 +123,7 @@ def _named_group(
         fields |= _unnamed_symbols(dates, [cells for name, cells in columns if not field_of(name)])
     notes = []
     if len(rivals := rival_closes(names)) > 1:
-        listed = ", ".join(repr(name[:20]) for name in rivals[:8])
+        listed = _quoted(rivals)
         notes.append(f"several columns could be the close ({listed}); only one of them is used.")
     if "high" in fields and "open" not in fields:
         notes.append("no column is named Open, so orders fill at the close.")
@@ -154,6 +154,7 @@ def _could_be_ticker(name: str) -> bool:
 
 def _closes(table: Table, columns: Named) -> tuple[Named, tuple[str, ...]]:
     """Return the columns of a table with no Close that are each a symbol's closes, and a note."""
+    names = [name for name, _ in columns]
     samples = [(name, cells, sample(cells.drop_nulls())) for name, cells in columns]
     numeric = [column for column in samples if np.isinf(column[2]).mean() < 0.5]
     closes = [
@@ -165,25 +166,32 @@ def _closes(table: Table, columns: Named) -> tuple[Named, tuple[str, ...]]:
     bar_sized = [sample(cells) for _, cells, _ in numeric] if len(numeric) <= _WIDEST_BAR else []
     if (
         not closes
-        or (n_known >= min(3, len(numeric)) and not _is_watchlist([name for name, _ in columns]))
+        or (n_known >= min(3, len(numeric)) and not _is_watchlist(names))
         or len(numeric) < 0.75 * len(columns)
         or holds_a_bar(bar_sized)
     ):
-        listed = ", ".join(repr(name[:20]) for name, _ in columns[:8]) or "none"
+        listed = _quoted(names) or "none"
         raise not_prices(table.origin, f"no column is named Close (beside the date: {listed})")
     kept = {name for name, _ in closes}
-    unused = [repr(name[:20]) for name, _, _ in numeric if name not in kept]
-    note = f"these columns do not look like closes, and are not used: {', '.join(unused[:8])}."
+    unused = [name for name, _, _ in numeric if name not in kept]
+    note = f"these columns do not look like closes, and are not used: {_quoted(unused)}."
     return closes, (note,) if unused else ()
+
+
+def _quoted(names: Sequence[str]) -> str:
+    """Return the first few column names, short enough for a message."""
+    return ", ".join(repr(name[:20]) for name in names[:8])
 
 
 def _by_position(table: Table, date_at: int) -> Group:
     """Read a table without a header as a lone close, or as open, high, low, close and volume."""
-    columns = [cells for cells in table.columns[date_at + 1 :] if np.isfinite(sample(cells)).any()]
+    samples = [(cells, sample(cells)) for cells in table.columns[date_at + 1 :]]
+    numeric = [(cells, numbers) for cells, numbers in samples if np.isfinite(numbers).any()]
+    columns = [cells for cells, _ in numeric]
     symbols = _unnamed_symbols(table.columns[date_at], table.columns[:date_at])
     if len(columns) == 1:
         return Group(None, {"close": columns[0]} | symbols, {})
-    prices = [sample(cells) for cells in columns[:4]]
+    prices = [numbers for _, numbers in numeric[:4]]
     if len(prices) < 4 or not spans(prices[1], prices[2], prices):
         raise not_prices(
             table.origin, "it has no header, and its numbers are not open, high, low and close"
